@@ -35,6 +35,17 @@ def demo(*, out: Path = Path("brevilex-demo")) -> None:
     run_demo(out)
 
 
+def examples(*, out: Path = Path("brevilex-examples")) -> None:
+    """Write the small input files that the manual's examples read.
+
+    Args:
+        out: A new folder.
+    """
+    from brevilex.cli.examples import write_examples
+
+    write_examples(out)
+
+
 def serve(
     *services: str, options: Annotated[ServerOptions | None, Parameter(name="*", negative=False)] = None
 ) -> None:
@@ -72,6 +83,7 @@ def build_app(arguments: Sequence[str]) -> App:
             importlib.import_module(module).make_app() if called else App(name, help=summary), name=name
         )
     app.command(demo)
+    app.command(examples)
     app.command(serve)
     return app
 
