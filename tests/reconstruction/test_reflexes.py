@@ -3,7 +3,7 @@ import pytest
 
 from brevilex import reconstruction
 from brevilex.core.errors import InputError
-from brevilex.reconstruction.artificial import PROTO, artificial_family, as_table, descend
+from brevilex.reconstruction.artificial import PROTO, artificial_family, as_table, descend, with_questions
 from tests.interfaces import same_everywhere
 
 FAMILY = artificial_family(190, attested=0.9, seed=2).truth
@@ -42,7 +42,7 @@ def test_refusals():
 
 
 def test_all_interfaces_agree(server, tmp_path):
-    sets = TRAINING.head(30).with_columns(pl.col("Island").replace("", "?"))
+    sets = with_questions(TRAINING.head(30), ["Island"])
     sets.write_csv(tmp_path / "sets.tsv", separator="\t")
     result = same_everywhere(server, tmp_path / "out", reconstruction.reflexes, tmp_path / "sets.tsv")
     assert result.predicted == (sets["Island"] == "?").sum() > 0

@@ -111,11 +111,17 @@ def descend(protoform: Form, language: str) -> Form:
 def as_table(sets: Sequence[CognateSet]) -> pl.DataFrame:
     """A wide table, as the analyses read it."""
 
-    def cell(forms: Sequence[Form]) -> str:
-        return ", ".join(map(" ".join, forms))
+    def cell(forms: Sequence[Form]) -> str | None:
+        return ", ".join(map(" ".join, forms)) or None
 
-    return pl.DataFrame(
+    rows = [
         {"ID": one.id, **one.notes, PROTO: cell(one.protoforms)}
         | {language: cell(one.reflexes.get(language, ())) for language in SOUND_CHANGES}
         for one in sets
-    )
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(rows[0], pl.String))
+
+
+def with_questions(table: pl.DataFrame, languages: Sequence[str]) -> pl.DataFrame:
+    """A query for the forms that these languages lack."""
+    return table.with_columns(pl.col(languages).fill_null("?"))
