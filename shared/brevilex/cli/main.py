@@ -1,5 +1,6 @@
 """Assemble the command. Only the service that is called is imported, so that help is instant."""
 
+import gc
 import importlib.metadata
 import io
 import os
@@ -93,6 +94,8 @@ def _version() -> str:
 
 
 def main() -> None:
+    # Left alone, the collector walks the imported libraries again and again: a third of a small job's time.
+    gc.set_threshold(100_000)
     # Idle BLAS threads would spin on the cores that shards need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC would put lines of its own among the JSON logs
@@ -103,6 +106,7 @@ def main() -> None:
         command, bound, _ = build_app(sys.argv[1:]).parse_args(print_error=False, exit_on_error=False)
         command(*bound.args, **bound.kwargs)
         sys.stdout.flush()
+        gc.freeze()
     except CycloptsError as error:
         _leave(BAD_USAGE, f"Error: {error}")
     except (InputError, ServerError) as error:

@@ -1,11 +1,22 @@
-"""The one way in which hot loops are compiled."""
+"""The one way in which hot loops are compiled and cached."""
 
+import contextlib
+import functools
+import hashlib
+import logging
+import re
+import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast, overload
+from pathlib import Path
+from typing import Any, TypeVar, overload
 
 import numba
+from numba.core import caching
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_log = logging.getLogger(__name__)
 
 
 @overload
@@ -13,13 +24,35 @@ def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
-    """Compile with numba, cached on disk and free of the GIL, so that shards can run on threads.
-
-    numba renews a cached kernel only when the kernel's own file changes: keep kernels that call
-    each other in one file.
-    """
+    """Compile with numba, cached on disk and free of the GIL, so that shards can run on threads."""
+    if function is None:
+        return functools.partial(kernel, **options)
     # Left as a call, fast math is optimised once in a fresh process and twice in a cached caller,
     # and the first run would round differently from later ones.
     inlined = {"forceinline": bool(options.get("fastmath"))}
-    compile_ = numba.njit(**{"cache": True, "nogil": True, "error_model": "numpy", **inlined, **options})
-    return cast(Any, compile_ if function is None else compile_(function))
+    compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **inlined, **options})(function)
+    try:
+        compiled._cache = _Cache(function)
+    except RuntimeError:  # numba tried the installation and the user's cache folder
+        _say("No folder can keep the compiled inner loops, so each run compiles them. Set NUMBA_CACHE_DIR.")
+    return compiled
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        """numba would first import its whole compiler, which takes longer than a small job."""
+        rtsys.initialize(target)
+        with self._guard_against_spurious_io_errors():
+            if (found := self._load_overload(signature, target)) is not None:
+                return found
+        _say("Compiling inner loops. This takes up to half a minute, and only the first time.")
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk need not stop the run
+            super().save_overload(signature, compiled)
+
+
+@functools.cache
+def _say(message: str) -> None:
+    _log.warning(message)
