@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint stubs bench image
+.PHONY: demo test lint generate bench image
 
 demo: .venv/installed
 	@$(BIN)/brevilex demo
@@ -16,8 +16,9 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python tools/stubs.py --check
 
-stubs: .venv/installed-dev
+generate: .venv/installed-dev
 	$(BIN)/python tools/stubs.py
+	$(BIN)/python tools/options.py
 
 SERVICES ?= interfaces reading phonotactics compression iterated_learning morphology reconstruction dpd cluster
 bench: .venv/installed-peers

@@ -64,7 +64,7 @@ def main(arguments: list[str]) -> None:
             for root in (scratch / "protos", PROTOS)
         )
         if fresh != committed:
-            sys.exit("The generated modules are out of date. Run `make stubs`.")
+            sys.exit("The generated modules are out of date. Run `make generate`.")
         (scratch / "buf.yaml").write_text(LINT_RULES)
         return sys.exit(subprocess.run(["buf", "lint"], cwd=scratch).returncode)
 

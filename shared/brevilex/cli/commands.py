@@ -73,12 +73,12 @@ def command_of(analysis: Analysis) -> Any:
     declared += [_declare(parameter, "Running") for parameter in running]
     signature = inspect.Signature(declared)
 
-    def command(*positional: Any, **named: Any) -> None:
+    def command(*positional: Any, **named: Any) -> Result | None:
         given = dict(signature.bind(*positional, **named).arguments)
         output = _Output(
             **{option.name: given.pop(option.name) for option in running if option.name in given}
         )
-        _run(analysis, given, output)
+        return _run(analysis, given, output)
 
     command.__signature__ = signature  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in declared}
@@ -97,9 +97,10 @@ def _declare(parameter: Parameter, group: str) -> inspect.Parameter:
     if parameter.repeated:
         kind = GenericAlias(list, kind)
     choices = f" One of: {', '.join(map(str, parameter.choices))}." if parameter.choices else ""
+    limits = f" {str(parameter.limits).capitalize()}." if parameter.limits and not parameter.shared else ""
     has_default = parameter.default not in (REQUIRED, None, ()) and parameter.default is not False
     options = cyclopts.Parameter(
-        help=parameter.help + choices,
+        help=parameter.help + choices + limits,
         group=_GROUPS[group],
         negative=None if kind is bool and parameter.default is not False else False,
         show_default=has_default,
@@ -111,7 +112,7 @@ def _declare(parameter: Parameter, group: str) -> inspect.Parameter:
     )
 
 
-def _run(analysis: Analysis, given: dict[str, Any], output: _Output) -> None:
+def _run(analysis: Analysis, given: dict[str, Any], output: _Output) -> Result | None:
     output.check()
     saving = output.out is not None
     if output.detach and output.server is not None:
@@ -120,7 +121,7 @@ def _run(analysis: Analysis, given: dict[str, Any], output: _Output) -> None:
         with Client(output.server) as client:
             name = client.detach(analysis, analysis.bind((), given), output.run_options())
         print(name.removeprefix("operations/"))
-        return
+        return None
 
     def compute(context: Context) -> tuple[Result, Mapping[str, bytes]]:
         arguments = analysis.bind((), given)
@@ -139,6 +140,7 @@ def _run(analysis: Analysis, given: dict[str, Any], output: _Output) -> None:
     result, files = run_with_progress(compute)
     folder = write_folder(Path(output.out), files) if output.out is not None else None
     print_result(result, folder, as_json=output.json, has_report="report.html" in files)
+    return result
 
 
 def _whole_numbers(kind: Any, tokens: Sequence[cyclopts.Token]) -> int | list[int]:
