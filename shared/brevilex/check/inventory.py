@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from brevilex.data.segments import code_points
+
 RARE_COUNT = 2
 RARE_SHARE = 0.001
 
@@ -29,7 +31,7 @@ def inventory(symbols: pl.Series) -> pl.DataFrame:
     rare = (pl.col("count") <= RARE_COUNT) & (pl.col("count") < RARE_SHARE * pl.col("count").sum())
     twins = {symbol: group for group in look_alikes(names) for symbol in group}
     return counts.with_columns(
-        code_points=pl.Series([" ".join(f"U+{ord(c):04X}" for c in name) for name in names], dtype=pl.String),
+        code_points=pl.Series(list(map(code_points, names)), dtype=pl.String),
         name=pl.Series(
             [" + ".join(unicodedata.name(c, "?") for c in name) for name in names], dtype=pl.String
         ),

@@ -5,9 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from brevilex.core.errors import InputError
+from brevilex.data.cells import is_number
 from brevilex.data.columns import LANGUAGE_NAMES, SIDE_NAMES, column_key
 from brevilex.data.lexicons import LAYOUT as LEXICON
-from brevilex.data.rows import HEADER_DEPTH, is_number, read_rows
+from brevilex.data.lines import HEADER_DEPTH
+from brevilex.data.markup import holds_json_objects
+from brevilex.data.rows import read_rows
 from brevilex.data.settings import FileSettings
 from brevilex.data.sources import File, Folder
 
@@ -40,22 +43,20 @@ _TAGS = re.compile(r"[A-Z0-9][^\s;]*(;[^;]+)+")
 _DESCRIPTION = re.compile("[\u2ff0-\u2fff]")
 _IDEOGRAPH = re.compile("[\u2e80-\u2fdf\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 _STROKES = re.compile("[a-z]+|[\u31c0-\u31ef一丨丿丶乙乛亅㇀ ]+")
-_JSON = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*((#|//|```).*\n\s*)*(\{\s*"|\[\s*\{)')
 
 
 def recognize_kind(source: File | Folder, settings: FileSettings) -> Kind:
     if isinstance(source, Folder):
         return _folder_kind(source)
     file = source.unpacked()
-    is_json = bool(_JSON.match(file.data[:400].replace(b"\0", b"")))
+    is_json = holds_json_objects(file.data)
     try:
         rows = read_rows(file, settings, LEXICON.separators, _usual_names, wide=is_json)
     except InputError:
         if is_json:  # the reader of scripts rejects a damaged line alone
             return "script"
         raise
-    lines = [line for line in rows.text.head(2000) if line.replace(rows.mark, "").strip()][:200]
-    sample = [[cell.strip() for cell in line.split(rows.mark)] for line in lines]
+    sample = list(rows.sample().values())
     if is_json:
         counted = all(len(row) == 2 and is_number(row[1]) for row in sample)
         return _header_kind(sample) or ("lexicon" if counted else "script")

@@ -31,11 +31,6 @@ def tidy(cells: pl.Series) -> pl.Series:
     return normalize(cells.str.head(MAX_CELL_LENGTH).str.replace_all(r"\s*\n\s*", "; "))
 
 
-def share_matching(cells: pl.Series, pattern: str) -> float:
-    """Of the filled cells, those that match."""
-    return int(cells.str.contains(pattern).sum()) / max(int((cells != "").sum()), 1)
-
-
 def first_forms(cells: Iterable[str]) -> pl.Series:
     return pl.Series([next(iter(split_variants(cell, spaced=True)), "") for cell in cells], dtype=pl.String)
 

@@ -10,13 +10,10 @@ import polars as pl
 from rapidfuzz.distance import Indel
 
 from brevilex.core.errors import InputError, suggest
-from brevilex.data.cognate_cells import (
-    first_forms,
-    share_matching,
-)
+from brevilex.data.cells import is_number, share_matching
+from brevilex.data.cognate_cells import first_forms
 from brevilex.data.cognate_sets import Choice
 from brevilex.data.columns import column_key
-from brevilex.data.rows import is_number
 from brevilex.data.segments import looks_spaced
 from brevilex.data.tables import Table
 

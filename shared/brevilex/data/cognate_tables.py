@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from brevilex.core.errors import InputError
-from brevilex.data.cognate_cells import QUERY, Cell, segment_cells, share_matching, spaced_columns, tidy
+from brevilex.data.cells import share_matching
+from brevilex.data.cognate_cells import QUERY, Cell, segment_cells, spaced_columns, tidy
 from brevilex.data.cognate_languages import choose_languages, is_note_title, not_languages
 from brevilex.data.cognate_sets import Choice, Cognates, CognateSet, CognateSettings, Form
 from brevilex.data.columns import column_key

@@ -40,9 +40,7 @@ def read_cognates(source: Source, settings: CognateSettings, choice: Choice) -> 
     if len(table) * len(table.cells) > MAX_TABLE_CELLS:
         raise InputError(f"{table.name} is over the limit of {MAX_TABLE_CELLS:,} cells for cognate sets.")
     for cells in table.cells:
-        table.reject(
-            cells.str.len_chars() > MAX_CELL_LENGTH, f"{{}}… is over {MAX_CELL_LENGTH:,} characters", cells
-        )
+        table.reject_long(cells, MAX_CELL_LENGTH, "cell")
     if "language" in table.roles and table.roles.keys() & {"segments", "form"}:
         cognates = read_word_list(table, judgments or judgments_of(table), settings, choice)
     else:

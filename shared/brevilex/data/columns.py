@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from brevilex.core.errors import InputError, suggest
-from brevilex.data.rows import SAMPLE_ROWS, is_number
+from brevilex.data.cells import is_numeric
 from brevilex.data.settings import FileSettings, Separator
 
 LANGUAGE_NAMES = ("language", "languageid", "languagename", "lang", "doculect", "variety", "dialect")
@@ -48,11 +48,6 @@ class Layout:
     @property
     def keys(self) -> dict[str, list[str]]:
         return {role: [column_key(name) for name in names] for role, names in self.roles.items()}
-
-
-def is_numeric(cells: pl.Series) -> bool:
-    sample = [cell for cell in cells.head(SAMPLE_ROWS) if cell]
-    return 2 * sum(map(is_number, sample)) > len(sample)
 
 
 def column_key(name: str) -> str:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from brevilex.core.errors import InputError
+from brevilex.data.cells import is_number
 from brevilex.data.columns import RAW_NAMES, SIDE_NAMES, Layout, column_key
-from brevilex.data.rows import is_number
 
 
 def _filled(row: Sequence[str]) -> int:

@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brevilex.core.errors import InputError, suggest
-from brevilex.data.columns import LANGUAGE_NAMES, RAW_NAMES, SIDE_NAMES, Layout, column_key, is_numeric
+from brevilex.data.cells import SAMPLE_ROWS, is_numeric, most
+from brevilex.data.columns import LANGUAGE_NAMES, RAW_NAMES, SIDE_NAMES, Layout, column_key
 from brevilex.data.numbers import read_numbers
 from brevilex.data.reading import Reading
-from brevilex.data.rows import SAMPLE_ROWS
 from brevilex.data.segments import looks_spaced
 from brevilex.data.settings import FileSettings, LexiconSettings
 from brevilex.data.sources import Source
@@ -128,10 +128,6 @@ def _split_single_column(table: Table, settings: FileSettings) -> None:
         )
     else:
         table.reject(cells.str.contains("\t", literal=True), "{} has a tab, unlike the other rows", cells)
-
-
-def most(marks: pl.Series) -> bool:
-    return 2 * marks.sum() > len(marks)
 
 
 def _looks_transcribed(cells: pl.Series) -> bool:

@@ -8,11 +8,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brevilex.core.errors import InputError
+from brevilex.data.cells import SAMPLE_ROWS, most
 from brevilex.data.columns import GLOSS_NAMES, RAW_NAMES, chosen_columns, column_key
-from brevilex.data.lexicon_columns import LAYOUT, most
+from brevilex.data.lexicon_columns import LAYOUT
 from brevilex.data.profiles import read_profile
 from brevilex.data.reading import name_lines
-from brevilex.data.rows import SAMPLE_ROWS
 from brevilex.data.segments import (
     Spelling,
     alphabet_of,
@@ -24,8 +24,6 @@ from brevilex.data.segments import (
 from brevilex.data.settings import FileSettings, LexiconSettings
 from brevilex.data.tables import SPREADSHEET_ERROR, Table
 from brevilex.data.variants import EXPORTED_BLANKS, NO_FORM, has_note, split_variants, with_optional_sounds
-
-MAX_WORD_LENGTH = 1000
 
 _IPA_MARKS = r"[ˈˌːˑʰʲʷ˥-˩\u0361\u035c]|^/.+/$"
 _DICTIONARY_MARK = r"[,;~/(\[{“‘*]"
@@ -87,12 +85,6 @@ def words_and_cells(table: Table, spelling: Spelling, settings: FileSettings) ->
         only = table.require("transcription") if words is None else words
         return only, only
     return words, transcription
-
-
-def reject_long(table: Table, cells: pl.Series) -> None:
-    if (cells.str.len_bytes() > MAX_WORD_LENGTH).any():
-        cause = f"{{}}… is over the word length limit of {MAX_WORD_LENGTH:,} characters"
-        table.reject(cells.str.len_chars() > MAX_WORD_LENGTH, cause, cells)
 
 
 def separate_variants(

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brevilex.core.errors import InputError
+from brevilex.data.cells import with_rows
 from brevilex.data.lexicon_columns import (
     LAYOUT,
     choose_language,
@@ -17,28 +18,27 @@ from brevilex.data.lexicon_columns import (
     read_words,
 )
 from brevilex.data.lexicon_forms import (
-    MAX_WORD_LENGTH,
     check_alphabet,
     join_known,
     read_forms,
     recognize_spelling,
-    reject_long,
     separate_variants,
     words_and_cells,
 )
 from brevilex.data.reading import Reading, name_lines
-from brevilex.data.rows import with_rows
 from brevilex.data.segments import Spelling, lowercase, normalize
 from brevilex.data.settings import FileSettings, LexiconSettings
 from brevilex.data.sources import Source
 from brevilex.data.tables import Table
 
-__all__ = ["LAYOUT", "MAX_WORD_LENGTH", "Lexicon", "read_lexicon", "read_queries"]
+__all__ = ["LAYOUT", "Lexicon", "read_lexicon", "read_queries"]
+
+MAX_WORD_LENGTH = 1000
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Entries in the file's order: `words` as the user spelt them, and their normalised `forms`."""
+    """Entries in the file's order: `words` as the user spelled them, and their normalized `forms`."""
 
     words: pl.Series
     forms: pl.Series
@@ -64,7 +64,7 @@ def read_lexicon(source: Source, settings: LexiconSettings, *, frequencies: bool
     spelling = recognize_spelling(table, settings)
     words, cells = words_and_cells(table, spelling, settings)
     transcribed = words is not cells
-    reject_long(table, cells)
+    table.reject_long(cells, MAX_WORD_LENGTH, "word")
 
     by_form, rows = table, None
     if variants := separate_variants(table, cells, spelling, settings):
@@ -144,7 +144,7 @@ def read_queries(
     """Words to look up in a model: every row in order, blank and repeated ones too."""
     table = read_words(source, replace(LAYOUT, keep_blank=True), settings)
     words, cells = words_and_cells(table, spelling, settings)
-    reject_long(table, cells)
+    table.reject_long(cells, MAX_WORD_LENGTH, "word")
     forms = read_forms(table, cells, spelling)
     if spelling.notation == "ipa" and spelling.spaced:
         loose = ~normalize(cells).str.contains(" ", literal=True)

@@ -5,7 +5,10 @@ import re
 from itertools import pairwise
 from typing import Any
 
+import polars as pl
+
 from brevilex.core.errors import InputError
+from brevilex.data.lines import Rows, joined
 
 NumberedRows = dict[int, list[str]]
 """Each row's cells, by its line. The first is the header."""
@@ -15,6 +18,8 @@ _RULE = re.compile(r"(?=.*\|)\|? *:?-+:? *(?:\| *:?-+:? *)*\|?")
 _EMPHASIS = re.compile(r"^(`|\*\*|\*)(.+)\1$")
 _MARKERS = {"lx": "word", "ph": "ipa", "ge": "gloss"}
 _JSON_START = re.compile(r'\s*(?:\[\s*["{\[]|\{\s*")')
+# Byte-order marks, comments and code fences must not make JSON pass for a table.
+_JSON_OBJECTS = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*((#|//|```).*\n\s*)*(\{\s*"|\[\s*\{)')
 
 
 def inside_fences(text: str) -> tuple[str, bool]:
@@ -26,7 +31,19 @@ def inside_fences(text: str) -> tuple[str, bool]:
     return "".join(kept), any(part.strip() for part in parts[::2])
 
 
-def markdown_table(text: str, sample: list[str]) -> tuple[NumberedRows, bool] | None:
+def marked_up_rows(text: str, sample: list[str]) -> Rows | None:
+    notes = []
+    if table := _markdown_table(text, sample):
+        (rows, prose), format = table, "markdown"
+        notes = ["the text around the table is no data."] * prose
+    elif records := _toolbox_records(text, sample):
+        rows, format = records, "toolbox"
+    else:
+        return None
+    return Rows(joined(rows.values()), pl.Series(list(rows)), format, header=True, notes=notes)
+
+
+def _markdown_table(text: str, sample: list[str]) -> tuple[NumberedRows, bool] | None:
     """The rows of the tables, which must repeat one header; and whether there was other text."""
     if not any(_RULE.fullmatch(line.strip()) and "|" in above for above, line in pairwise(sample[:40])):
         return None
@@ -42,7 +59,7 @@ def markdown_table(text: str, sample: list[str]) -> tuple[NumberedRows, bool] | 
     return (rows, prose) if rows else None
 
 
-def toolbox_records(text: str, sample: list[str]) -> NumberedRows | None:
+def _toolbox_records(text: str, sample: list[str]) -> NumberedRows | None:
     """Each `\\lx` record's headword, pronunciation and gloss. Its other fields are not read."""
     if not any(line.startswith("\\lx ") for line in sample) or not sample[0].startswith("\\"):
         return None
@@ -62,6 +79,10 @@ def toolbox_records(text: str, sample: list[str]) -> NumberedRows | None:
     ]
     rows = {line: ["; ".join(record.get(key, [])) for key in used] for line, record in records.items()}
     return {0: [_MARKERS[key] for key in used], **rows}
+
+
+def holds_json_objects(data: bytes) -> bool:
+    return bool(_JSON_OBJECTS.match(data[:400].replace(b"\0", b"")))
 
 
 def json_value(name: str, text: str) -> Any:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from brevilex.core.errors import InputError
+from brevilex.data.cells import SAMPLE_ROWS
 from brevilex.data.paradigms_tags import tag_likeness
-from brevilex.data.rows import SAMPLE_ROWS
 from brevilex.data.tables import Layout, Table, column_key
 
 _LEMMA_NAMES = ["lemma", "lexeme", "lemmas", "headword", "citation form", "lexeme id"]

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from brevilex.data.rows import SAMPLE_ROWS
+from brevilex.data.cells import SAMPLE_ROWS
 
 PARTS_OF_SPEECH = (
     *("V", "N", "PROPN", "ADJ", "PRO", "CLF", "ART", "DET", "ADV", "AUX", "ADP", "COMP", "CONJ", "NUM"),

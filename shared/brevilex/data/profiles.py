@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from brevilex.core.errors import InputError
+from brevilex.data.reading import SHOWN_PROBLEMS
 from brevilex.data.sources import Source
 from brevilex.data.tables import Layout, read_table
 
@@ -39,13 +40,12 @@ def read_profile(source: Source) -> dict[str, str]:
     sounds = sounds.str.normalize("NFC").str.replace_all(r"\s+", " ")
     table.reject(graphemes == "", "the grapheme is empty")
     for cells in (graphemes, sounds):
-        cause = f"{{}}… is over the limit of {MAX_GRAPHEME_LENGTH} characters"
-        table.reject(cells.str.len_chars() > MAX_GRAPHEME_LENGTH, cause, cells)
+        table.reject_long(cells, MAX_GRAPHEME_LENGTH, "cell")
     profile: dict[str, str] = {}
     for line, grapheme, sound in zip(table.lines.tolist(), graphemes, sounds, strict=True):
         if profile.setdefault(grapheme, sound) != sound:
             table.reading.reject(line, f"{grapheme!r} is {sound!r} here, and {profile[grapheme]!r} above")
-    if problems := sorted(table.reading.rejected.items())[:50]:
+    if problems := sorted(table.reading.rejected.items())[:SHOWN_PROBLEMS]:
         raise InputError("\n".join(f"{table.name}, line {line}: {cause}." for line, cause in problems))
     return profile
 

@@ -9,6 +9,10 @@ from brevilex.data.settings import FileSettings
 SHOWN_PROBLEMS = 50
 
 
+class BadCellError(ValueError):
+    """Why a row is rejected."""
+
+
 class NoUsableRowError(InputError):
     """Carries the `reading`, so that every problem can still be listed."""
 

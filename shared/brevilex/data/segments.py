@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from brevilex.core.errors import InputError
+from brevilex.data.cells import with_rows
 from brevilex.data.profiles import Profile, apply_profile
 from brevilex.data.reading import name_lines
-from brevilex.data.rows import with_rows
 from brevilex.data.settings import Notation
 from brevilex.data.tables import SPREADSHEET_ERROR, Table
 
@@ -71,7 +71,7 @@ class Spelling:
 
 @dataclass(frozen=True)
 class Segmented:
-    """Normalised `forms`. In orthography each character is a symbol; otherwise spaces separate them."""
+    """Normalized `forms`. In orthography each character is a symbol; otherwise spaces separate them."""
 
     forms: pl.Series
     replaced: dict[str, int] = field(default_factory=dict)
@@ -199,7 +199,11 @@ def _warn_of_symbol(table: Table, symbol: str, rows: pl.Series, fault: str, hint
 
 def describe(symbol: str) -> str:
     """A symbol with its code points, which tell look-alikes apart."""
-    return f"{_shown(symbol)} [{' '.join(f'U+{ord(character):04X}' for character in symbol)}]"
+    return f"{_shown(symbol)} [{code_points(symbol)}]"
+
+
+def code_points(symbol: str) -> str:
+    return " ".join(f"U+{ord(character):04X}" for character in symbol)
 
 
 def _shown(symbol: str) -> str:

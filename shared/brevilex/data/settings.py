@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
+from brevilex.core.errors import InputError
 from brevilex.core.parameters import Setting, Settings
 from brevilex.data.sources import Source
 
@@ -12,8 +13,8 @@ Separator = Literal["tab", "semicolon", "comma", "pipe", "space", "none"]
 
 class FileSettings(Settings, total=False):
     encoding: Annotated[str | None, Setting("For text that is neither UTF-8 nor UTF-16, such as cp1252.")]
-    separator: Annotated[Separator | None, Setting("What stands between columns; recognised by default.")]
-    header: Annotated[bool | None, Setting("Whether a row names the columns; recognised by default.")]
+    separator: Annotated[Separator | None, Setting("What stands between columns; recognized by default.")]
+    header: Annotated[bool | None, Setting("Whether a row names the columns; recognized by default.")]
     sheet: Annotated[str | None, Setting("The sheet of a workbook to read.")]
     column: Annotated[
         Sequence[str], Setting("ROLE=NAME or ROLE=NUMBER, for a column without a usual name. Repeats.", ())
@@ -55,3 +56,10 @@ class SpellingSettings(WordSettings, total=False):
 
 class LexiconSettings(SpellingSettings, NumberSettings, total=False):
     pass
+
+
+def refuse_options(settings: FileSettings, name: str, kind: str, *options: str) -> None:
+    """For options that mean nothing to this kind of input."""
+    for option in options:
+        if settings.get(option) not in (None, [], ()):
+            raise InputError(f"--{option} does not apply to {name}, which is {kind}.")

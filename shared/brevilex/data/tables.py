@@ -10,24 +10,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brevilex.core.errors import InputError
-from brevilex.data.columns import Layout, assign_roles, chosen_columns, column_key, is_numeric
+from brevilex.data.cells import SAMPLE_ROWS, is_number, is_numeric
+from brevilex.data.columns import Layout, assign_roles, chosen_columns, column_key
 from brevilex.data.headers import find_header
+from brevilex.data.lines import HEADER_DEPTH, NO_BREAK, Rows
 from brevilex.data.reading import Reading
-from brevilex.data.rows import (
-    HEADER_DEPTH,
-    MAX_CELLS,
-    MAX_COLUMNS,
-    NO_BREAK,
-    SAMPLE_ROWS,
-    Rows,
-    is_number,
-    read_rows,
-)
+from brevilex.data.rows import read_rows
 from brevilex.data.settings import FileSettings
 from brevilex.data.sources import Source, load_file
 
 __all__ = ["SPREADSHEET_ERROR", "Layout", "Table", "column_key", "is_numeric", "read_table"]
 
+MAX_COLUMNS = 20_000
+MAX_CELLS = 100_000_000
 SPREADSHEET_ERROR = r"^#(NAME\?|N/A|REF!|VALUE!|DIV/0!|NUM!|NULL!|ERROR!)$"
 
 _UNIT_LABEL = re.compile(r"\(.*\)|[-–—]|units?", re.IGNORECASE)
@@ -69,6 +64,11 @@ class Table:
         for line, value in zip(self.lines[rows].tolist(), values, strict=True):
             self.reading.reject(line, cause.replace("{}", repr(value[:60])))
 
+    def reject_long(self, cells: pl.Series, limit: int, what: str) -> None:
+        if (cells.str.len_bytes().to_numpy() > limit).any():  # quicker to count than characters
+            cause = f"{{}}… is over the {what} length limit of {limit:,} characters"
+            self.reject(cells.str.len_chars() > limit, cause, cells)
+
     def keep(self, rows: NDArray[np.bool_]) -> None:
         """Take the other rows for no data. The caller says why, in a warning."""
         for line in self.lines[~rows].tolist():
@@ -93,9 +93,7 @@ def read_table(source: Source, layout: Layout, settings: FileSettings) -> Table:
     reading = Reading(file.name, rows.format)
     for note in rows.notes:
         reading.warn(note)
-    top = rows.text.head(20 * SAMPLE_ROWS).to_list()
-    filled = [(index, row) for index, row in enumerate(top) if row.replace(rows.mark, "").strip()]
-    sample = {index: [cell.strip() for cell in row.split(rows.mark)] for index, row in filled[:SAMPLE_ROWS]}
+    sample = rows.sample()
     if rows.header is not None and settings.get("header") not in (None, rows.header):
         raise InputError(f"--header does not apply to {file.name}, whose format says what the header is.")
     if layout.wide and settings.get("header") is False:
