@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := -m pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: demo test lint generate bench image
+.PHONY: demo test test-oldest lint generate bench image
 
 demo: .venv/installed
 	@$(BIN)/brevilex demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/python $(PYTEST)
+
+EXTRAS ?= dev,all
+test-oldest:
+	$(PYTHON) -m venv .venv-oldest
+	$(PYTHON) tools/oldest.py >.venv-oldest/bounds.txt
+	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/bounds.txt --editable '.[$(EXTRAS)]'
+	.venv-oldest/bin/python $(PYTEST) $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -2,12 +2,8 @@
 
 import contextlib
 import functools
-import hashlib
 import logging
-import re
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
