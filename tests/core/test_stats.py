@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from brevilex.core.context import Context
 from brevilex.stats import rivals
 from brevilex.stats.correlation import spearman
-from brevilex.stats.intervals import mean_interval, proportion_interval
+from brevilex.stats.intervals import mean_interval, proportion_interval, student_factor
 
 
 def scipy_statistics(target, x, y):
@@ -41,6 +41,13 @@ def test_weighted_bootstrap_equals_resampling(items, noise):
     for row in rivals.bootstrap(target, x, y, 8, Context()):
         chosen = draws.integers(items, size=items)
         assert row == pytest.approx(scipy_statistics(target[chosen], x[chosen], y[chosen]))
+
+
+@pytest.mark.parametrize("confidence", [0.5, 0.95, 0.9999])
+def test_students_factor(confidence):
+    freedoms = [1, 2, 3, 7, 30, 1_000, 1_000_000]
+    expected = scipy.stats.t.ppf((1 + confidence) / 2, freedoms)
+    assert [student_factor(freedom, confidence) for freedom in freedoms] == pytest.approx(expected)
 
 
 def test_intervals():

@@ -110,6 +110,15 @@ def test_rare_moves_keep_their_precision():
     np.testing.assert_allclose(result.stationary["stationary"], [0.6, 0.2, 0.2])
 
 
+def test_rare_moves_keep_their_precision_across_blocks():
+    """Symmetric flows give a reversible chain, whose stationary distribution is each state's total flow."""
+    flows = np.triu(10 ** np.random.default_rng(0).uniform(-120, 0, (400, 400)))
+    flows *= np.outer(*[np.logspace(0, -70, 400)] * 2)
+    totals = (flows := flows + flows.T).sum(axis=1)
+    found = Chain(flows / totals[:, None], Context()).stationary
+    np.testing.assert_allclose(found, totals / totals.sum(), rtol=1e-10)
+
+
 @pytest.mark.parametrize(("dense_states", "most_moves"), [(100, 1000), (0, 1000), (0, 0)])
 @settings(max_examples=40)
 @given(st.integers(1, 9), st.integers(0, 10**6))
@@ -121,6 +130,7 @@ def test_every_method_agrees_with_powers_of_the_matrix(dense_states, most_moves,
     limit, start = np.linalg.matrix_power((matrix + np.eye(size)) / 2, 2**16), rng.dirichlet(np.ones(size))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reduction, "_DENSE_STATES", dense_states)
+        patch.setattr(reduction, "_BLOCK", 3)
         patch.setattr(reduction, "_MOST_MOVES", most_moves)
         chain = Chain(matrix, Context())
         np.testing.assert_allclose(chain.absorption()[:, chain.classes] * chain.stationary, limit, atol=1e-8)

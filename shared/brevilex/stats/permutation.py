@@ -102,6 +102,8 @@ def permutation_test(
         orders = np.tile(np.arange(size), (min(block_size, total - first), 1))
         if exact:
             _arrange(orders, first + np.arange(len(orders)), list(members.values()))
+        elif groups is None:
+            context.rng(stream, first).permuted(orders, axis=1, out=orders)
         else:
             rng = context.rng(stream, first)
             for group in members.values():

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtrit
 
 from brevilex.core.context import Context
 from brevilex.core.errors import InputError
@@ -16,7 +15,7 @@ from brevilex.iterated_learning.markov_chains.analysis import MOST_ROWS, startin
 from brevilex.iterated_learning.markov_chains.reduction import TOO_RARE
 from brevilex.iterated_learning.markov_chains.structure import Chain
 from brevilex.iterated_learning.matrices import Numbers
-from brevilex.stats.intervals import CONFIDENCE, mean_interval
+from brevilex.stats.intervals import mean_interval, student_factor
 
 
 @dataclass(frozen=True)
@@ -158,7 +157,7 @@ def _jackknife(name: str, values: Numbers, replicas: list[Numbers]) -> dict[str,
     margin = math.nan
     if replicas:
         freedom = len(replicas) - 1
-        margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * math.sqrt(freedom) * np.std(replicas, axis=0)
+        margin = student_factor(freedom) * math.sqrt(freedom) * np.std(replicas, axis=0)
     return {name: values, "low": np.clip(values - margin, 0, 1), "high": np.clip(values + margin, 0, 1)}
 
 

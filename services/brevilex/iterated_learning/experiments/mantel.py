@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from brevilex.core.context import Context
 from brevilex.core.kernels import kernel
+from brevilex.iterated_learning.lanes import LANES, load, spread, total, transpose_tile
 from brevilex.iterated_learning.matrices import Numbers
-from brevilex.iterated_learning.networks.lanes import LANES, load, spread, total, transpose_tile
 from brevilex.stats.permutation import Orders, permutation_test
 
 

@@ -13,12 +13,12 @@ from scipy.sparse.linalg import gmres
 
 from brevilex.core.context import Context
 from brevilex.core.errors import InputError
-from brevilex.core.kernels import kernel
 from brevilex.iterated_learning.matrices import Numbers
 
 States = NDArray[np.int64]
 
 _DENSE_STATES = 2_500
+_BLOCK = 128
 _MOST_MOVES = 3_000_000
 _MOST_STEPS = 3_000
 _NEVER = 1e-280
@@ -29,12 +29,12 @@ _TOO_SLOW = (
 
 
 class _Removal(NamedTuple):
-    """States with no moves among them. Both matrices are divided by their chances of leaving."""
+    """States that are taken out together."""
 
     removed: States
     kept: States
-    inward: Any  # (removed, kept): from each kept state
-    onward: Any  # (removed, kept): to each kept state
+    inward: Any  # (removed, kept): the visits that follow a step from each kept state
+    onward: Any  # (removed, kept): the chance of coming out at each kept state
 
 
 class Reduction:
@@ -49,12 +49,10 @@ class Reduction:
             moves, states = self._remove_unconnected(moves, states)
         if len(states) <= _DENSE_STATES:
             dense = moves.toarray()
-            left = _remove_in_turn(dense, states)
-            self._removals += [
-                _Removal(states[at : at + 1], states[:at], dense[None, :at, at], dense[None, at, :at])
-                for at in range(len(states) - 1, left - 1, -1)
-            ]
-            moves, states = sparse.csr_array((left, left)), states[:left]
+            while (dense.sum(axis=1) > _NEVER).any():
+                context.check_cancelled()
+                dense, states = self._remove_block(dense, states)
+            moves = sparse.csr_array(dense.shape)
         # What is left is one state of each class, unless the moves grew too many.
         self._states, self._leaving = states, moves.sum(axis=1)
         stuck = self._leaving <= _NEVER
@@ -113,6 +111,21 @@ class Reduction:
         self._removals.append(_Removal(states[removed], states[kept], scale @ inward.T, onward))
         return _off_diagonal(rows[:, kept] + inward @ onward), states[kept]
 
+    def _remove_block(self, moves: Numbers, states: States) -> tuple[Numbers, States]:
+        """Take out the states that are left soonest, so that those that remain keep the largest moves."""
+        leaving = moves.sum(axis=1)
+        block, others = np.split(np.argsort(-leaving, kind="stable"), [_BLOCK])
+        exits, least = moves[np.ix_(block, others)].sum(axis=1), leaving[others].max(initial=0) / 1000
+        chosen, visits = _visits(moves[np.ix_(block, block)], exits, max(least, _NEVER))
+        removed = block[chosen]
+        kept = np.delete(np.arange(len(states)), removed)
+        entering, onward = moves[np.ix_(kept, removed)], visits @ moves[np.ix_(removed, kept)]
+        self._removals.append(_Removal(states[removed], states[kept], (entering @ visits).T, onward))
+        moves = moves[kept].take(kept, axis=1)
+        moves += entering @ onward
+        np.fill_diagonal(moves, 0)  # a return is no move
+        return moves, states[kept]
+
     def _settled_jumps(self) -> Numbers:
         """Iterate from two far-apart starts until they agree, which a small step alone would not show."""
         classes = self._classes[self._states]
@@ -155,30 +168,17 @@ def _off_diagonal(matrix: Any) -> Any:
     return sparse.csr_array(matrix - sparse.diags_array(matrix.diagonal()))
 
 
-@kernel(fastmath={"reassoc", "contract"})
-def _remove_in_turn(moves: Numbers, states: States) -> int:
-    """Move the state that is left soonest to the end and take it out, again and again. Say how many stay."""
-    leaving = moves.sum(axis=1)
-    for last in range(len(moves) - 1, -1, -1):
-        best = np.argmax(leaving[: last + 1])
-        rate = leaving[best]
-        if rate <= _NEVER:
-            return last + 1
-        states[best], states[last] = states[last], states[best]
-        for other in range(len(moves)):
-            moves[best, other], moves[last, other] = moves[last, other], moves[best, other]
-        for other in range(len(moves)):
-            moves[other, best], moves[other, last] = moves[other, last], moves[other, best]
-        onward = moves[last]
-        for other in range(last):
-            onward[other] /= rate
-        for state in range(last):
-            row, total = moves[state], 0.0
-            through = row[last]
-            for other in range(last):
-                row[other] += through * onward[other]
-            row[state] = 0  # a return is no move
-            for other in range(last):
-                total += row[other]
-            row[last], leaving[state] = through / rate, total
-    return 0
+def _visits(moves: Numbers, exits: Numbers, least: float) -> tuple[NDArray[np.bool_], Numbers]:
+    """Choose states in turn while one's chance of leaving is above `least`, by Gauss and Jordan's method.
+
+    Also gives the expected visits from each chosen state to each, before the chain is outside them all.
+    """
+    size = len(moves)
+    rows, chosen = np.column_stack([moves, exits, np.eye(size)]), np.zeros(size, np.bool_)
+    while (leaving := rows[:, : size + 1].sum(axis=1) * ~chosen).max() > least:
+        state = leaving.argmax()
+        rows[state] /= leaving[state]
+        rows += np.outer(rows[:, state], rows[state])
+        rows[:, state], chosen[state] = 0, True
+        np.fill_diagonal(rows[:, :size], 0)
+    return chosen, rows[:, size + 1 :][np.ix_(chosen, chosen)]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr
 
 from brevilex.iterated_learning.networks.models import Floats, Truths, members
 
@@ -113,8 +112,8 @@ def _count_true(tables: Truths, groups: Truths) -> NDArray[np.int64]:
 
 def _total_entropy(true: NDArray[np.integer], models: NDArray[np.integer] | int) -> Degrees:
     """The entropy of the truth value within a group of models, times the size of the group."""
-    share = true / np.maximum(models, 1)
-    return np.asarray(models * (entr(share) + entr(1 - share)))
+    kinds = (true, models - true)
+    return np.asarray(sum(count * np.log(np.maximum(models, 1) / np.maximum(count, 1)) for count in kinds))
 
 
 def _explained(remaining: Degrees, entropy: Degrees) -> Degrees:

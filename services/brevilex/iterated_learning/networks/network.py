@@ -15,8 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brevilex.core.kernels import kernel
-from brevilex.iterated_learning.networks.chain import BATCH, Optimizer, ScaleInit
-from brevilex.iterated_learning.networks.lanes import (
+from brevilex.iterated_learning.lanes import (
     LANES,
     load,
     spread,
@@ -25,6 +24,7 @@ from brevilex.iterated_learning.networks.lanes import (
     total,
     where_positive,
 )
+from brevilex.iterated_learning.networks.chain import BATCH, Optimizer, ScaleInit
 from brevilex.iterated_learning.networks.models import Floats, Models, Truths, members
 
 NORM_EPSILON = 1e-5
