@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
 
 from brevilex import phonotactics
 from brevilex.core.errors import InputError
@@ -49,6 +51,19 @@ def test_equal_to_brute_force(lexicon, large, words, distance):
         assert result.cohorts.filter(row=number)["size"].to_list() == sizes
         unique = [len(start) for start in starts if not any(other.startswith(start) for other in others)]
         assert row["uniqueness_point"] == min(unique, default=len(word) + 1)
+
+
+@pytest.mark.parametrize(("symbols", "longest"), [(2, 140), (70, 12), (3000, 4), (40, 600)])
+def test_long_words_and_large_alphabets(monkeypatch, symbols, longest):
+    monkeypatch.setattr(neighborhoods, "_BLOCK_COMPARISONS", 200)
+    rng = np.random.default_rng(0)
+    stems = ["".join(map(chr, 0x4E00 + rng.integers(symbols, size=n))) for n in rng.integers(2, longest, 30)]
+    words = list(dict.fromkeys(form for stem in stems for form in (stem, stem[1:], "a" + stem[:-1] + "b")))
+    queries = [*words, "c" * 900]
+    table = phonotactics.neighbors(words, queries, distance=3).neighborhoods
+    others = [np.sort(row[row > 0]) for row in cdist(queries, words, scorer=Levenshtein.distance)]
+    assert table["old20"].to_list() == pytest.approx([row[:20].mean() for row in others])
+    assert table["neighbors"].to_list() == [(row <= 3).sum() for row in others]
 
 
 def test_phones_are_symbols_and_homophones_one_form():

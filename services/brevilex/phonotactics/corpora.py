@@ -20,7 +20,7 @@ from brevilex.data.segments import lowercase, normalize
 from brevilex.data.settings import NumberSettings
 from brevilex.data.sources import File, Frame
 from brevilex.data.tables import Layout, column_key, is_numeric, read_table
-from brevilex.phonotactics.model import refuse_options
+from brevilex.phonotactics.inputs import refuse_options
 from brevilex.sequences.packed import Packed
 
 Format = Literal["text", "counts"]

@@ -1,8 +1,8 @@
-"""Train a model of a lexicon's word forms."""
+"""A trained model of a lexicon's word forms."""
 
-from dataclasses import asdict, dataclass, field
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -10,28 +10,21 @@ from numpy.typing import NDArray
 
 from brevilex.core.context import Context
 from brevilex.core.errors import InputError
-from brevilex.core.parameters import Range
-from brevilex.data.lexicons import Lexicon, read_lexicon
 from brevilex.data.segments import Spelling
-from brevilex.data.settings import LexiconSettings
 from brevilex.data.sources import File, Folder, Source, load
-from brevilex.neural.devices import Device, choose_device
+from brevilex.neural.devices import choose_device
 from brevilex.phonotactics import reports
-from brevilex.phonotactics.inputs import word_table
-from brevilex.results.analysis import analysis
-from brevilex.results.report import Report
+from brevilex.results.report import PALETTE, Figure, Listing, Report, Section
 from brevilex.results.result import Arrays, Json, Result
 from brevilex.sequences.packed import Packed, pack
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
     from brevilex.phonotactics.networks import Committee
     from brevilex.sequences.ngram import NgramModel
 
 Bits = NDArray[np.float64]
-Order = Annotated[int, Range(1, 12)]
-Epochs = Annotated[int, Range(1, 1_000_000)]
-Kind = Literal["ngram", "rnn"]
-ORDER, EPOCHS, NETWORKS = 5, 10, 5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -129,7 +122,7 @@ class Model(Result):
         return {"model.arpa": self.engine.to_arpa(self.alphabet)}
 
     def report(self) -> Report:
-        return reports.of_model(self)
+        return _report(self)
 
 
 @dataclass(frozen=True)
@@ -151,152 +144,47 @@ def open_model(source: Source) -> Model:
     return _opened(_ByContent(stored.sha256, stored))
 
 
-def refuse_options(reason: str, **given: object) -> None:
-    """Stop at the first option that was given, where none applies."""
-    for name, is_given in given.items():
-        if is_given:
-            raise InputError(f"--{name.replace('_', '-')} {reason}.")
-
-
-@analysis
-def train(
-    lexicon: Source,
-    *,
-    model: Kind = "ngram",
-    order: Order = ORDER,
-    estimator: Literal["kneser-ney", "lmplz"] = "kneser-ney",
-    epochs: Epochs | None = None,
-    folds: Annotated[int, Range(2, 20)] | None = None,
-    device: Device = "auto",
-    positional_weights: Literal["types", "log-frequency"] = "types",
-    **settings: Unpack[LexiconSettings],
-) -> Model:
-    """Train a model of word forms. Each distinct form counts once, whatever its frequency.
-
-    Args:
-        lexicon: A word list, or a table with words or transcriptions.
-        model: An n-gram model, or small recurrent networks, which need PyTorch and minutes.
-        order: The longest n-gram. Each symbol is predicted from up to one fewer before it.
-        estimator: Interpolated modified Kneser-Ney. `lmplz` repeats KenLM's variant of it, whose
-            discounts depend on the order of the lines.
-        epochs: For `rnn`: passes over the lexicon, 10 by default.
-        folds: For `rnn`: how many networks, each trained without one fold of the lexicon. 5 by default.
-        device: For `rnn`: where to train.
-        positional_weights: What a word counts for in the positional scores. Vitevitch and Luce take the
-            logarithm of its frequency.
-    """
-    from brevilex.sequences.lookup import sequence_hashes
-    from brevilex.sequences.ngram import end_bits, word_bits
-
-    if model == "rnn":
-        refuse_options("applies to --model ngram", order=order != ORDER, estimator=estimator == "lmplz")
-    else:
-        refuse_options("applies to --model rnn", epochs=epochs, folds=folds, device=device == "cuda")
-    weighted, context = positional_weights == "log-frequency", settings["context"]
-    refuse_options("applies where frequencies are read", decimal=settings.get("decimal") and not weighted)
-    entries = read_lexicon(word_table(lexicon), settings, frequencies=weighted)
-    forms = entries.distinct_forms()
-    sequences, alphabet = pack(forms, spaced=entries.spelling.notation != "orthography")
-    positional = _positional(entries, sequences, alphabet, weighted)
-    if model == "rnn":
-        plain, held_out, fields = _train_networks(
-            sequences, len(alphabet), folds or NETWORKS, epochs or EPOCHS, device, context
-        )
-    else:
-        plain, held_out, fields = _train_ngrams(sequences, len(alphabet), order, estimator, context)
-
-    plain_bits, held_out_bits = word_bits(plain, sequences), word_bits(held_out, sequences)
-    bits = pl.DataFrame({"form": forms, "pic_bits": plain_bits, "held_out_bits": held_out_bits})
-    return Model(
-        forms=len(forms),
-        symbols=len(alphabet),
-        notation=entries.spelling.notation,
-        mean_pic_bits=plain_bits.mean(),
-        mean_held_out_bits=held_out_bits.mean(),
-        histogram=reports.histogram({"in_sample": plain_bits, "held_out": held_out_bits}),
-        least_typical=bits.top_k(20, by=["held_out_bits", "form"]).sort(
-            "held_out_bits", "form", descending=True
+def _report(model: Model) -> Report:
+    kind = "A recurrent model" if model.networks else f"An order-{model.order} model"
+    details: list[str | Figure | Listing] = [f"Symbols: {' '.join(model.alphabet)}"]
+    if model.discounts is not None:
+        details.append(Listing("Discounts at each order.", model.discounts))
+    if model.losses is not None:
+        caption = "Each network's bits for a word, in training and on the forms that choose its best epoch."
+        details.append(Figure("losses", caption, partial(_draw_losses, losses=model.losses)))
+    return Report(
+        title="A model of word forms",
+        finding=(
+            f"{kind} of {model.forms:,} forms, read as {model.notation} with "
+            f"{model.symbols:,} symbols, needs {model.mean_held_out_bits:.1f} bits for a word that it has "
+            f"not seen, and {model.mean_pic_bits:.1f} for one that it has."
         ),
-        lexicon={
-            "hashes": sequence_hashes(sequences.symbols, sequences.offsets),
-            "bits": held_out_bits,
-            "end_bits": end_bits(held_out, sequences),
-        },
-        alphabet=alphabet,
-        spelling=asdict(entries.spelling),
-        positional=positional,
-        **fields,
+        sections=[
+            Section(
+                "Information content",
+                [
+                    Figure(
+                        "information",
+                        "The lexicon's words, scored by the whole model and, as a control, without "
+                        "themselves. The gap is what the model has memorised.",
+                        partial(
+                            reports.draw_histogram, table=model.histogram, labels=["In sample", "Held out"]
+                        ),
+                    ),
+                    Listing("The least typical forms.", model.least_typical),
+                ],
+            ),
+            Section("The model", details),
+        ],
+        method=[reports.PIC, reports.HELD_OUT],
+        references=reports.REFERENCES,
     )
 
 
-def _positional(entries: Lexicon, distinct: Packed, alphabet: list[str], weighted: bool) -> Arrays:
-    from brevilex.sequences.positional import positional_shares
-
-    if not weighted:
-        return positional_shares(distinct, len(alphabet), None)
-    if entries.frequencies is None or entries.frequencies.min() < 1 or entries.frequencies.max() == 1:
-        raise InputError(
-            f"--positional-weights log-frequency needs counts in {entries.reading.name}: all at least 1, "
-            "and some above it."
-        )
-    words, _ = pack(entries.forms, spaced=entries.spelling.notation != "orthography", alphabet=alphabet)
-    return positional_shares(words, len(alphabet), np.log(entries.frequencies))
-
-
-def _train_ngrams(
-    sequences: Packed, alphabet_size: int, order: int, estimator: str, context: Context
-) -> tuple[Bits, Bits, dict[str, Any]]:
-    """The plain and the held-out surprisal at each position, and the model's own fields."""
-    from brevilex.sequences.held_out import leave_one_out_bits
-    from brevilex.sequences.kneser_ney import FALLBACK_DISCOUNTS, estimate
-    from brevilex.sequences.ngram import NgramModel
-    from brevilex.sequences.trie import build_trie
-
-    with context.progress("Training", 3) as advance:
-        trie, visits = build_trie(sequences, alphabet_size, order)
-        advance(1)
-        counts = np.bincount(visits, minlength=len(trie.symbol))
-        fitted = estimate(trie, counts, lmplz_input=sequences if estimator == "lmplz" else None)
-        engine = NgramModel.of(trie, fitted)
-        advance(1)
-        held_out = leave_one_out_bits(trie, visits, sequences, fitted)
-
-    fallback_orders = (np.flatnonzero(fitted.fell_back) + 1).tolist()
-    if fallback_orders:
-        context.warn(
-            f"Too few rare n-grams to estimate discounts at order {', '.join(map(str, fallback_orders))}, so "
-            f"the fallback {FALLBACK_DISCOUNTS} was used. That is usual at order 1."
-        )
-    discounts = {
-        "order": range(1, order + 1),
-        "ngrams": np.diff(trie.bounds)[1:],
-        **{f"discount_{count}": fitted.discounts[:, count - 1] for count in (1, 2, 3)},
-        "fallback": fitted.fell_back,
-    }
-    fields = {
-        "order": order,
-        "fallback_orders": fallback_orders,
-        "discounts": pl.DataFrame(discounts),
-        "ngrams": engine.to_arrays(),
-    }
-    return engine.bits.take(visits), held_out, fields
-
-
-def _train_networks(
-    sequences: Packed, alphabet_size: int, folds: int, epochs: int, device: Device, context: Context
-) -> tuple[Bits, Bits, dict[str, Any]]:
-    if len(sequences) < 2:
-        raise InputError("--model rnn needs at least two different forms, to hold one out.")
-    place = choose_device(device)
-    from brevilex.phonotactics.networks import train_committee
-
-    dealt = context.rng("folds").permutation(len(sequences)) % folds
-    committee, held_out, histories = train_committee(sequences, alphabet_size, dealt, epochs, place, context)
-    rows = [
-        (network, epoch, *losses)
-        for network, history in enumerate(histories, 1)
-        for epoch, losses in enumerate(zip(history.training, history.development, strict=True), 1)
-    ]
-    losses = pl.DataFrame(rows, ["network", "epoch", "training_bits", "development_bits"], orient="row")
-    fields = {"device": place.type, "losses": losses.fill_nan(None), "networks": committee.to_arrays()}
-    return committee.symbol_bits(sequences, context)[0], held_out, fields
+def _draw_losses(canvas: "Canvas", losses: pl.DataFrame) -> None:
+    axes = canvas.subplots()
+    for network in losses.partition_by("network"):
+        for column, color in zip(("training_bits", "development_bits"), PALETTE, strict=False):
+            axes.plot(network["epoch"].to_numpy(), network[column].to_numpy(), ".-", color=color)
+    axes.legend(["Training", "Development"])
+    axes.set(xlabel="Epoch", ylabel="Bits for a word")

@@ -26,6 +26,7 @@ Integers = NDArray[np.int64]
 MAX_COMPARISONS = 2 * 10**10
 MAX_PAIRS = 5_000_000
 NEAREST = 20
+_BLOCK_COMPARISONS = 1 << 22
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -159,7 +160,8 @@ class _Tally:
 
     def search(self, distance: int, old20: bool, context: Context) -> NDArray[np.float64]:
         """Tally all neighbours. Returns OLD20."""
-        from brevilex.sequences.neighbors import as_texts, blocks_of_one_length, nearest, one_edit_apart
+        from brevilex.sequences.nearest import Shelves, nearest
+        from brevilex.sequences.neighbors import one_edit_apart
 
         for query, entry in one_edit_apart(self._queries, self._lexicon, self._twins):
             context.check_cancelled()
@@ -167,17 +169,15 @@ class _Tally:
         means = np.full(len(self._queries), np.nan)
         if not old20 and distance == 1:
             return means
-        queries, texts = as_texts(self._queries), as_texts(self._lexicon)
-        groups = {int(n): np.flatnonzero(self._lengths[1] == n) for n in np.unique(self._lengths[1])}
-        by_length = {n: (rows, [texts[row] for row in rows.tolist()]) for n, rows in groups.items()}
+        shelves, size = Shelves.of(self._lexicon), 1 + _BLOCK_COMPARISONS // len(self._lexicon)
+        blocks = np.split(np.arange(len(means)), np.arange(size, len(means), size))
 
         def compare(rows: Integers) -> tuple[NDArray[np.float64], Integers]:
-            return nearest([queries[row] for row in rows.tolist()], by_length, NEAREST * old20, distance)
+            return nearest(self._queries.take(rows), shelves, NEAREST * old20, distance)
 
-        blocks = blocks_of_one_length(self._lengths[0], max(map(len, groups.values())))
-        with context.progress("Comparing", len(queries)) as advance:
-            for first in range(0, len(blocks), 8):  # so that few blocks of pairs are held at once
-                some = blocks[first : first + 8]
+        with context.progress("Comparing", len(means)) as advance:
+            for first in range(0, len(blocks), 16):  # so that few blocks of pairs are held at once
+                some = blocks[first : first + 16]
                 for rows, (mean, pairs) in zip(some, context.map(compare, some), strict=True):
                     pairs[0] = rows[pairs[0]]
                     self._add(pairs)
@@ -188,20 +188,19 @@ class _Tally:
         return means
 
     def _add(self, pairs: Integers) -> None:
-        if not self._lengths[0].all():
-            pairs = pairs[:, self._lengths[0][pairs[0]] > 0]  # an empty row is no word
-        (query, entry, distance), size = pairs, len(self._queries)
-        self.neighbors += np.bincount(query, minlength=size)
+        pairs = pairs.compress(self._lengths[0][pairs[0]] > 0, axis=1)  # an empty row is no word
+        query, entry, distance = pairs
+        np.add.at(self.neighbors, query, 1)
         substituted = (distance == 1) & (self._lengths[0][query] == self._lengths[1][entry])
-        self.substitutions += np.bincount(query[substituted], minlength=size)
+        np.add.at(self.substitutions, query[substituted], 1)
         if self._frequencies is not None:
             theirs, twin = self._frequencies[entry], self._twins[query]
-            self._frequency += np.bincount(query, theirs, minlength=size)
-            self._commoner += np.bincount(
-                query[(twin < 0) | (theirs > self._frequencies[twin])], minlength=size
-            )
+            np.add.at(self._frequency, query, theirs)
+            np.add.at(self._commoner, query[(twin < 0) | (theirs > self._frequencies[twin])], 1)
         self._found += len(query)
-        self._pairs = [*self._pairs, pairs] if self._found <= MAX_PAIRS else []
+        self._pairs.append(pairs)
+        if self._found > MAX_PAIRS:
+            self._pairs.clear()
 
     def frequency_columns(self) -> dict[str, Any]:
         if self._frequencies is None:

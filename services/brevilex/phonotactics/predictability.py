@@ -17,7 +17,7 @@ from brevilex.data.settings import NumberSettings
 from brevilex.data.sources import File, Source, load_file
 from brevilex.phonotactics import reports
 from brevilex.phonotactics.corpora import Corpus, Format, Tokenizer, read_ngrams, read_text, recognize
-from brevilex.phonotactics.model import refuse_options
+from brevilex.phonotactics.inputs import refuse_options
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Figure, Listing, Report, Section, show
 from brevilex.results.result import Result

@@ -1,19 +1,15 @@
-"""The reports of `train` and `score`, and what the others share with them."""
+"""The wording and the figures that several reports share."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section, show
+from brevilex.results.report import GRAY, PALETTE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
-
-    from brevilex.phonotactics.model import Model
-    from brevilex.phonotactics.scoring import Scores
 
 REFERENCES = (
     "Meylan, S. C. & Griffiths, T. L. (2017). Word forms - not just their lengths - are optimized for "
@@ -38,73 +34,6 @@ HELD_OUT = (
 )
 
 
-def of_model(model: "Model") -> Report:
-    kind = "A recurrent model" if model.networks else f"An order-{model.order} model"
-    details: list[str | Figure | Listing] = [f"Symbols: {' '.join(model.alphabet)}"]
-    if model.discounts is not None:
-        details.append(Listing("Discounts at each order.", model.discounts))
-    if model.losses is not None:
-        caption = "Each network's bits for a word, in training and on the forms that choose its best epoch."
-        details.append(Figure("losses", caption, partial(_draw_losses, losses=model.losses)))
-    return Report(
-        title="A model of word forms",
-        finding=(
-            f"{kind} of {model.forms:,} forms, read as {model.notation} with "
-            f"{model.symbols:,} symbols, needs {model.mean_held_out_bits:.1f} bits for a word that it has "
-            f"not seen, and {model.mean_pic_bits:.1f} for one that it has."
-        ),
-        sections=[
-            Section(
-                "Information content",
-                [
-                    Figure(
-                        "information",
-                        "The lexicon's words, scored by the whole model and, as a control, without "
-                        "themselves. The gap is what the model has memorised.",
-                        partial(draw_histogram, table=model.histogram, labels=["In sample", "Held out"]),
-                    ),
-                    Listing("The least typical forms.", model.least_typical),
-                ],
-            ),
-            Section("The model", details),
-        ],
-        method=[PIC, HELD_OUT],
-        references=REFERENCES,
-    )
-
-
-def _draw_losses(canvas: "Canvas", losses: pl.DataFrame) -> None:
-    axes = canvas.subplots()
-    for network in losses.partition_by("network"):
-        for column, color in zip(("training_bits", "development_bits"), PALETTE, strict=False):
-            axes.plot(network["epoch"].to_numpy(), network[column].to_numpy(), ".-", color=color)
-    axes.legend(["Training", "Development"])
-    axes.set(xlabel="Epoch", ylabel="Bits for a word")
-
-
-def of_scores(result: "Scores") -> Report:
-    scores = result.scores
-    finding = f"{result.words:,} words have a mean information content of {show(result.mean_pic_bits)} bits."
-    if result.in_training:
-        finding += (
-            f" The model was trained on {result.in_training:,} of them; with each left out of training, "
-            f"the mean is {show(result.mean_held_out_bits)}."
-        )
-    figure = Figure(
-        "scores",
-        "Held-out scores, which put words in and outside the training lexicon on one scale.",
-        partial(_draw_scores, scores=scores),
-    )
-    ending = "count" if result.options["end_marker"] else "leave out"
-    return Report(
-        title="Information content of words",
-        finding=finding,
-        sections=[Section("Scores", [figure, Listing("In the order of the input.", scores, limit=1000)])],
-        method=[PIC, f"Scores {ending} the end of the word. {HELD_OUT}"],
-        references=[*REFERENCES, *[POSITIONAL_REFERENCE] * result.options["positional"]],
-    )
-
-
 def histogram(groups: dict[str, NDArray[np.float64]]) -> pl.DataFrame:
     """How many words of each group have from `low` to `high` bits."""
     pooled = np.concatenate([[0], *groups.values()])
@@ -115,12 +44,6 @@ def histogram(groups: dict[str, NDArray[np.float64]]) -> pl.DataFrame:
     counts = {name: np.histogram(bits, bins, span)[0] for name, bits in groups.items()}
     edges = np.linspace(*span, bins + 1)
     return pl.DataFrame({"low": edges[:-1], "high": edges[1:], **counts})
-
-
-def _draw_scores(canvas: "Canvas", scores: pl.DataFrame) -> None:
-    bits, seen = scores["held_out_bits"].to_numpy(), scores["in_training"].to_numpy()
-    table = histogram({"seen": bits[seen], "unseen": bits[~seen]})
-    draw_histogram(canvas, table, ["In the training lexicon", "Not in it"])
 
 
 def draw_histogram(canvas: "Canvas", table: pl.DataFrame, labels: list[str], unit: str = "Words") -> None:

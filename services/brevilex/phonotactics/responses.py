@@ -21,8 +21,8 @@ from brevilex.data.settings import LexiconSettings, NumberSettings
 from brevilex.data.sources import Source, load
 from brevilex.data.tables import Layout, column_key, is_numeric, read_table
 from brevilex.phonotactics import reports
-from brevilex.phonotactics.inputs import side_settings
-from brevilex.phonotactics.model import open_model, refuse_options
+from brevilex.phonotactics.inputs import refuse_options, side_settings
+from brevilex.phonotactics.model import open_model
 from brevilex.phonotactics.scoring import score_queries
 from brevilex.results.analysis import analysis
 from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section, show

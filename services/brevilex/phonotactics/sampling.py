@@ -20,8 +20,8 @@ from brevilex.data.settings import FileSettings
 from brevilex.data.sources import Source
 from brevilex.phonotactics import reports
 from brevilex.phonotactics.drawing import PATIENCE, Urn, identity
-from brevilex.phonotactics.inputs import side_settings, word_table
-from brevilex.phonotactics.model import open_model, refuse_options
+from brevilex.phonotactics.inputs import refuse_options, side_settings, word_table
+from brevilex.phonotactics.model import open_model
 from brevilex.phonotactics.patterns import Pattern
 from brevilex.phonotactics.scoring import score_queries
 from brevilex.results.analysis import analysis

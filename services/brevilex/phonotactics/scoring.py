@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import polars as pl
@@ -18,9 +19,12 @@ from brevilex.phonotactics import reports
 from brevilex.phonotactics.inputs import word_table
 from brevilex.phonotactics.model import Model, open_model
 from brevilex.results.analysis import analysis
-from brevilex.results.report import Report
+from brevilex.results.report import Figure, Listing, Report, Section, show
 from brevilex.results.result import Result
 from brevilex.sequences.packed import Packed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
 
 _STATUS_NAMES = ["ok", "empty", "unknown_segment"]
 _STATUSES = pl.Series("status", _STATUS_NAMES, dtype=pl.Enum(_STATUS_NAMES))
@@ -40,7 +44,7 @@ class Scores(Result):
     symbols: pl.DataFrame | None
 
     def report(self) -> Report:
-        return reports.of_scores(self)
+        return _report(self)
 
 
 @analysis
@@ -169,3 +173,32 @@ def _symbol_table(
     if end_marker and sequences.lengths.all():
         return table
     return table.filter((symbols < len(names) - 1) | ((positions > 1) & end_marker))
+
+
+def _report(result: Scores) -> Report:
+    scores = result.scores
+    finding = f"{result.words:,} words have a mean information content of {show(result.mean_pic_bits)} bits."
+    if result.in_training:
+        finding += (
+            f" The model was trained on {result.in_training:,} of them; with each left out of training, "
+            f"the mean is {show(result.mean_held_out_bits)}."
+        )
+    figure = Figure(
+        "scores",
+        "Held-out scores, which put words in and outside the training lexicon on one scale.",
+        partial(_draw_scores, scores=scores),
+    )
+    ending = "count" if result.options["end_marker"] else "leave out"
+    return Report(
+        title="Information content of words",
+        finding=finding,
+        sections=[Section("Scores", [figure, Listing("In the order of the input.", scores, limit=1000)])],
+        method=[reports.PIC, f"Scores {ending} the end of the word. {reports.HELD_OUT}"],
+        references=[*reports.REFERENCES, *[reports.POSITIONAL_REFERENCE] * result.options["positional"]],
+    )
+
+
+def _draw_scores(canvas: "Canvas", scores: pl.DataFrame) -> None:
+    bits, seen = scores["held_out_bits"].to_numpy(), scores["in_training"].to_numpy()
+    table = reports.histogram({"seen": bits[seen], "unseen": bits[~seen]})
+    reports.draw_histogram(canvas, table, ["In the training lexicon", "Not in it"])

@@ -20,9 +20,9 @@ from brevilex.data.tables import Layout, read_table
 from brevilex.neural.devices import Device, choose_device
 from brevilex.phonotactics import relations, study_report
 from brevilex.phonotactics.information import Estimator, Forms
-from brevilex.phonotactics.inputs import listed_spellings, side_settings, word_table
-from brevilex.phonotactics.model import EPOCHS, ORDER, Epochs, Kind, Order, refuse_options
+from brevilex.phonotactics.inputs import listed_spellings, refuse_options, side_settings, word_table
 from brevilex.phonotactics.neighborhoods import density
+from brevilex.phonotactics.training import EPOCHS, ORDER, Epochs, Kind, Order
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Report
 from brevilex.results.result import Result

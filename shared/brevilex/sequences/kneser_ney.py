@@ -16,7 +16,7 @@ FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 
 @dataclass(frozen=True)
 class Estimate:
-    """For each node, its `probability` after its parent, and the `backoff` weight that it leaves over.
+    """Each node's `probability` after its parent and, below the top order, its `backoff` weight.
 
     `discounts` has a row for each order; `fell_back` marks those that the counts could not estimate.
     """
@@ -34,18 +34,20 @@ def estimate(trie: Trie, counts: NDArray[np.int64], *, lmplz_input: Packed | Non
     serves every fold of a cross-validation. With `lmplz_input`, the sequences in their file's order,
     discounts have lmplz's dependence on that order.
     """
-    adjusted = _adjusted_counts(counts, trie.suffix, trie.bounds[2])
+    adjusted = _adjusted_counts(counts, trie.suffix, trie.bounds[2], trie.bounds[-2])
     tallied = adjusted if lmplz_input is None else _with_raw_counts(trie, counts, adjusted, lmplz_input)
 
-    probability, backoff = np.empty(len(counts)), np.ones(len(counts))
-    probability[0] = 1 / (np.count_nonzero(adjusted[trie.level(1)]) + 1)  # seen symbols, and the unknown one
+    probability, backoff = np.empty(len(counts)), np.ones(len(adjusted))
     discounts = np.empty((trie.order, 3))
     fell_back = np.zeros(trie.order, dtype=np.bool_)
     for order in range(1, trie.order + 1):
         level = trie.level(order)
-        for candidate in (_discounts(tallied[level]), FALLBACK_DISCOUNTS):
+        own, tally = (counts, counts) if order == trie.order else (adjusted, tallied)
+        if order == 1:
+            probability[0] = 1 / (np.count_nonzero(own[level]) + 1)  # seen symbols, and the unknown one
+        for candidate in (_discounts(tally[level]), FALLBACK_DISCOUNTS):
             if candidate is not None:
-                nodes = (trie.parent, trie.suffix, adjusted, probability, backoff)
+                nodes = (trie.parent, trie.suffix, own, probability, backoff)
                 all_possible = _interpolate(nodes, level.start, level.stop, np.array([0, *candidate]))
                 if all_possible or lmplz_input is not None:
                     break
@@ -54,10 +56,11 @@ def estimate(trie: Trie, counts: NDArray[np.int64], *, lmplz_input: Packed | Non
 
 
 @kernel
-def _adjusted_counts(counts: Counts, suffix: Nodes, first_bigram: int) -> Counts:
-    adjusted = counts.copy()
+def _adjusted_counts(counts: Counts, suffix: Nodes, first_bigram: int, first_longest: int) -> Counts:
+    """Of the nodes below the top order, which keeps its own."""
+    adjusted = counts[:first_longest].copy()
     for node in range(len(counts) - 1, first_bigram - 1, -1):
-        adjusted[suffix[node]] += adjusted[node] > 0
+        adjusted[suffix[node]] += (adjusted[node] if node < first_longest else counts[node]) > 0
     return adjusted
 
 

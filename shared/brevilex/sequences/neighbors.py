@@ -1,19 +1,17 @@
-"""Sequences near others: by edit distance, and by how they begin."""
+"""Sequences near others, found by hashes: those one edit away, and those that begin alike."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
 
 from brevilex.core.kernels import kernel
+from brevilex.sequences.lookup import find_all, hash_table
 from brevilex.sequences.packed import Packed
 
 Integers = NDArray[np.int64]
 Symbols = NDArray[np.int32]
 _BLOCK_PAIRS = 1 << 20
-_BLOCK_CELLS = 1 << 23
 
 
 @kernel(inline="always")
@@ -102,53 +100,6 @@ def one_edit_apart(queries: Packed, lexicon: Packed, twins: Symbols) -> Iterator
         yield pairs[:, :count]
 
 
-def as_texts(sequences: Packed) -> list[str]:
-    """A character for each symbol."""
-    text = sequences.symbols.tobytes().decode("utf-32-le", errors="surrogatepass")
-    return [
-        text[first:stop] for first, stop in zip(sequences.offsets[:-1], sequences.offsets[1:], strict=True)
-    ]
-
-
-def blocks_of_one_length(lengths: Integers, others: int) -> list[Integers]:
-    """Rows in groups that `nearest` can compare with so many `others` in little memory."""
-    size = max(32, _BLOCK_CELLS // others)
-    groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
-    return [rows[first : first + size] for rows in groups for first in range(0, len(rows), size)]
-
-
-def nearest(
-    queries: list[str], by_length: dict[int, tuple[Integers, list[str]]], count: int, radius: int
-) -> tuple[NDArray[np.float64], Integers]:
-    """For queries of one length: the mean distance to the `count` nearest other texts, or NaN;
-    and rows of query, text and distance for all that are from 2 to `radius` edits away.
-    """
-    tally = np.zeros((len(queries), max(len(queries[0]), *by_length) + 1), dtype=np.int64)
-    pairs = [np.empty((3, 0), dtype=np.int64)]
-    for length in sorted(by_length, key=lambda other: abs(other - len(queries[0]))):
-        least = abs(length - len(queries[0]))  # no distance is below the difference in length
-        rows = np.flatnonzero((tally[:, 1 : least + 1].sum(axis=1) < count) | (least <= radius))
-        if not len(rows):
-            break
-        numbers, texts = by_length[length]
-        open_queries = [queries[row] for row in rows.tolist()]
-        distances = process.cdist(open_queries, texts, scorer=Levenshtein.distance, dtype=np.uint16)
-        _tally(distances, rows, tally)
-        if radius > 1:
-            query, text = np.nonzero((distances > 1) & (distances <= radius))
-            pairs.append(np.array([rows[query], numbers[text], distances[query, text]]))
-    within = np.minimum(tally[:, 1:].cumsum(axis=1), count)
-    means = 1 + (count - within).sum(axis=1) / max(count, 1)
-    return np.where(within[:, -1] == count, means, np.nan), np.hstack(pairs)
-
-
-@kernel
-def _tally(distances: NDArray[np.uint16], rows: Integers, tally: Integers) -> None:
-    for column in range(distances.shape[1]):
-        for row in range(len(rows)):
-            tally[rows[row], distances[row, column]] += 1
-
-
 @kernel
 def _prefix_hashes(symbols: Symbols, offsets: Integers) -> Integers:
     hashes = np.empty(len(symbols), dtype=np.int64)
@@ -161,8 +112,6 @@ def _prefix_hashes(symbols: Symbols, offsets: Integers) -> Integers:
 
 def cohort_sizes(queries: Packed, lexicon: Packed) -> Integers:
     """At each symbol of the queries, how many of the lexicon's sequences begin as the query has so far."""
-    from brevilex.sequences.lookup import find_all, hash_table
-
     prefixes, sizes = np.unique(_prefix_hashes(lexicon.symbols, lexicon.offsets), return_counts=True)
     found = np.empty(len(queries.symbols), dtype=np.int32)
     find_all(hash_table(prefixes), prefixes, _prefix_hashes(queries.symbols, queries.offsets), found)

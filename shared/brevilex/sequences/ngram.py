@@ -29,8 +29,9 @@ class NgramModel:
 
     @classmethod
     def of(cls, trie: Trie, estimate: Estimate) -> "NgramModel":
+        backoff = np.pad(estimate.backoff, (0, len(trie.symbol) - len(estimate.backoff)), constant_values=1)
         with np.errstate(divide="ignore"):
-            return cls(trie, -np.log2(estimate.probability), -np.log2(estimate.backoff))
+            return cls(trie, -np.log2(estimate.probability), -np.log2(backoff))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {**vars(self.trie), "bits": self.bits, "backoff_bits": self.backoff_bits}

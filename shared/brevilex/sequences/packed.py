@@ -35,7 +35,7 @@ class Packed:
         return self.offsets[1:] - self.offsets[:-1]
 
     def take(self, rows: NDArray[np.int64]) -> "Packed":
-        lengths = self.lengths[rows]
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = _offsets(lengths)
         places = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
         return Packed(self.symbols[places], offsets)

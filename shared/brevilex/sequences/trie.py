@@ -43,92 +43,66 @@ class Trie:
 
 
 def build_trie(sequences: Packed, alphabet_size: int, order: int) -> tuple[Trie, Nodes]:
-    """Also gives the longest n-gram that ends at each symbol, and at each sequence's end."""
-    width = alphabet_size + 3
-    most = 1 + width + (order - 1) * (len(sequences.symbols) + len(sequences))
-    nodes = np.empty((most, 4), dtype=np.int32)  # pages that are never written cost no memory
-    visits = np.empty(len(sequences.symbols) + len(sequences), dtype=np.int32)
-    count = _insert(sequences.symbols, sequences.offsets, alphabet_size, order, nodes, visits)
-    symbol, parent, suffix, depth = nodes[:count].T
+    """Also gives the longest n-gram that ends at each symbol, and at each sequence's end.
 
-    number = np.zeros(count, dtype=np.int32)
-    levels, bounds = [np.zeros(1, dtype=np.int64)], [0, 1]
-    for level in range(1, order + 1):
-        members = np.flatnonzero(depth == level)
-        members = members[np.argsort(number[parent[members]].astype(np.int64) * width + symbol[members])]
-        number[members] = np.arange(bounds[-1], bounds[-1] + len(members))
-        levels.append(members)
-        bounds.append(bounds[-1] + len(members))
-    old = np.concatenate(levels)
-    return Trie(symbol[old], number[parent[old]], number[suffix[old]], np.array(bounds)), number[visits]
-
-
-@kernel
-def _slot(table: Nodes, context: int, symbol: int) -> int:
-    """The child's row in a hash table of (context, symbol, child, next context), or an empty row."""
-    mask = len(table) - 1
-    slot = (((context * 1_000_003 + symbol) * 0x2545F4914F6CDD1D) >> 32) & mask
-    while table[slot, 2] and (table[slot, 0] != context or table[slot, 1] != symbol):
-        slot = (slot + 1) & mask
-    return slot
+    Each order takes one counting sort of the positions, so memory is a few numbers for each.
+    """
+    visits = np.insert(sequences.symbols, sequences.offsets[1:], alphabet_size + END)
+    visits += 1
+    openings = sequences.offsets[:-1] + np.arange(len(sequences))
+    bounds = [0, 1, alphabet_size + START + 2]
+    # Pages that are never written cost no memory.
+    symbol, parent, suffix = np.zeros((3, bounds[2] + (order - 1) * len(visits)), dtype=np.int32)
+    symbol[: bounds[2]] = np.arange(-1, bounds[2] - 1)
+    positions, _ = _sorted_by(visits, np.arange(len(visits), dtype=np.int32), 1, bounds[2])
+    for _ in range(order - 1):
+        contexts = np.roll(visits, 1)
+        contexts[openings] = alphabet_size + START + 1
+        positions, stops = _sorted_by(contexts, positions, *bounds[-2:])
+        del contexts  # before the new nodes take its place
+        bounds.append(_add_order(positions, stops, visits, symbol, parent, suffix, *bounds[-2:]))
+    return Trie(symbol[: bounds[-1]], parent[: bounds[-1]], suffix[: bounds[-1]], np.array(bounds)), visits
 
 
 @kernel
-def _grown(table: Nodes) -> Nodes:
-    larger = np.zeros(((4 if len(table) < 1 << 24 else 2) * len(table), 4), dtype=np.int32)
-    for row in range(len(table)):
-        if table[row, 2]:
-            slot = _slot(larger, np.int64(table[row, 0]), np.int64(table[row, 1]))  # type: ignore[arg-type]
-            for column in range(4):
-                larger[slot, column] = table[row, column]
-    return larger
+def _sorted_by(nodes: Nodes, positions: Nodes, first: int, stop: int) -> tuple[Nodes, Nodes]:
+    """The positions whose node is `first` or later, stably sorted by it; and where each node's run stops."""
+    stops = np.zeros(stop - first + 1, dtype=np.int32)
+    for node in nodes:
+        if node >= first:
+            stops[node - first + 1] += 1
+    for place in range(1, len(stops)):
+        stops[place] += stops[place - 1]
+    ordered = np.empty(stops[-1], dtype=np.int32)
+    for position in positions:
+        place = nodes[position] - first
+        if place >= 0:
+            ordered[stops[place]] = position
+            stops[place] += 1
+    return ordered, stops
 
 
 @kernel
-def _insert(
-    symbols: Nodes, offsets: NDArray[np.int64], size: int, order: int, nodes: Nodes, visits: Nodes
+def _add_order(
+    positions: Nodes,
+    stops: Nodes,
+    visits: Nodes,
+    symbol: Nodes,
+    parent: Nodes,
+    suffix: Nodes,
+    first: int,
+    count: int,
 ) -> int:
-    """Walk the sequences as an automaton, so that a known n-gram costs one look-up for all its orders."""
-    count = size + 4
-    for node in range(count):
-        nodes[node, 0], nodes[node, 1], nodes[node, 2], nodes[node, 3] = node - 1, 0, 0, min(node, 1)
-    table = np.zeros((1 << 12, 4), dtype=np.int32)
-    missing = np.empty(order, dtype=np.int64)
-    for index in range(len(offsets) - 1):
-        stop = offsets[index + 1]
-        while 3 * (count - size + order * (stop - offsets[index] + 1)) > 2 * len(table):
-            table = _grown(table)
-        context = size + START + 1 if order > 1 else 0
-        for position in range(offsets[index], stop + 1):
-            symbol = symbols[position] if position < stop else size + END
-            node, following, absent = symbol + 1, symbol + 1 if order > 1 else 0, 0
-            while context:
-                slot = _slot(table, context, symbol)
-                if table[slot, 2]:
-                    node, following = table[slot, 2], table[slot, 3]
-                    break
-                missing[absent] = context
-                absent += 1
-                context = nodes[context, 2]
-            for step in range(absent - 1, -1, -1):
-                context = missing[step]
-                depth = nodes[context, 3] + 1
-                nodes[count, 0], nodes[count, 1], nodes[count, 2], nodes[count, 3] = (
-                    symbol,
-                    context,
-                    node,
-                    depth,
-                )
-                following = count if depth < order else node
-                slot = _slot(table, context, symbol)
-                table[slot, 0], table[slot, 1], table[slot, 2], table[slot, 3] = (
-                    context,
-                    symbol,
-                    count,
-                    following,
-                )
-                node = count
+    """Lengthen the visits' n-grams by one. The positions are sorted by context, and then by visit."""
+    place = 0
+    for context in range(first, count):
+        shorter = -1
+        while place < stops[context - first]:
+            position = positions[place]
+            if visits[position] != shorter:
+                shorter = visits[position]
+                symbol[count], parent[count], suffix[count] = symbol[shorter], context, shorter
                 count += 1
-            visits[position + index] = node
-            context = following
+            visits[position] = count - 1
+            place += 1
     return count
