@@ -132,6 +132,45 @@ def test_named_languages_overrule_recognition():
     assert read(CLEAN, languages=["south,gloss"]).languages == ["South", "Gloss"]
 
 
+@pytest.mark.parametrize("layout", ["wide", "long"])
+@pytest.mark.parametrize(
+    ("ancestor", "other", "star", "is_daughter"),
+    [
+        ("Latin", "Proto-Romance", "", False),
+        ("Proto-Romance", "Latin", "", False),
+        ("Latin", "Vulgar Latin", "", False),
+        ("Latin", "Latin (orthography)", "", False),
+        ("Middle Chinese", "OldChinese", "", False),
+        ("Proto-X", "PGmc", "", False),
+        ("Proto-X", "Smith 1990", "*", False),
+        ("Proto-Indo-European", "Latin", "", True),
+        ("Proto-Japanese", "Old Japanese", "", True),
+        ("Old English", "English", "", True),
+        ("Proto-X", "POL", "", True),
+    ],
+)
+def test_a_second_ancestor_is_no_daughter(ancestor, other, star, is_daughter, layout):
+    table = pl.DataFrame({"COGID": ["1"], ancestor: ["mata"], other: [f"{star}mata"], "North": ["maka"]})
+    if layout == "long":
+        table = table.unpivot(index="COGID", variable_name="Doculect", value_name="IPA")
+    cognates = read_cognates(table, {}, Choice(None if ancestor.startswith("Proto") else ancestor))
+    assert cognates.proto == ancestor
+    assert list(cognates.sets[0].reflexes) == cognates.languages == [other] * is_daughter + ["North"]
+    assert any("give the answer away" in text for text in cognates.reading.warnings) != is_daughter
+    assert read_cognates(table, {}, Choice(ancestor, [other, "North"])).languages == [other, "North"]
+
+
+def test_a_profile_cuts_the_forms_that_have_no_spaces():
+    text = "Proto,North,South\n*shanga,sha ~ nga,s h a\n"
+    cognates = read(text, profile={"sh": "ʃ", "ng": "ŋ", "a": "a"})
+    expected = {"Proto": [list("ʃaŋa")], "North": [list("ʃa"), list("ŋa")], "South": [list("sha")]}
+    assert words(cognates) == {"1": expected}
+    assert (
+        read_cognates(File("more.csv", text.encode()), {}, Choice(profile=cognates.profile)).sets
+        == cognates.sets
+    )
+
+
 def test_morphemes_have_their_own_sets():
     cognates = read("DOCULECT\tTOKENS\tCOGIDS\nOld\tm a\t1\nNorth\tm a + k u\t1 2\nSouth\tk o\t0\n", "Old")
     assert words(cognates) == {

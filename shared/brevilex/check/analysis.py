@@ -23,7 +23,7 @@ _WORD_OPTIONS = ("notation", "decimal", "lowercase", "language", "keep_stress")
 # Those that only some kinds have.
 _OPTIONS: dict[Kind, tuple[str, ...]] = {
     "lexicon": (*_WORD_OPTIONS, "variants", "profile"),
-    "cognates": ("notation", "proto"),
+    "cognates": ("notation", "profile", "proto"),
     "paradigms": (),
     "script": ("notation",),
     "chains": (*_WORD_OPTIONS, "profile", "feature"),

@@ -16,8 +16,13 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip()))
 
 
+def sample_of(cells: pl.Series) -> list[str]:
+    """The first filled cells. A list is quicker to search than so short a column."""
+    return list(filter(None, cells.head(SAMPLE_ROWS).to_list()))
+
+
 def is_numeric(cells: pl.Series) -> bool:
-    sample = [cell for cell in cells.head(SAMPLE_ROWS) if cell]
+    sample = sample_of(cells)
     return 2 * sum(map(is_number, sample)) > len(sample)
 
 

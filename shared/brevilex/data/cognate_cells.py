@@ -9,9 +9,9 @@ from typing import NamedTuple
 import polars as pl
 
 from brevilex.data.cognate_sets import MAX_FORM_LENGTH, CognateSettings, Form
+from brevilex.data.profiles import Profile
 from brevilex.data.reading import name_lines
 from brevilex.data.segments import Spelling, looks_spaced, normalize, segment_column
-from brevilex.data.settings import Notation
 from brevilex.data.tables import SPREADSHEET_ERROR, Table
 from brevilex.data.variants import EXPORTED_BLANKS, has_note, split_variants, with_optional_sounds
 
@@ -44,13 +44,15 @@ def spaced_columns(columns: Mapping[str, pl.Series], settings: CognateSettings) 
     }
 
 
-def segment_cells(table: Table, cells: Sequence[Cell], settings: CognateSettings) -> list[tuple[Form, ...]]:
+def segment_cells(
+    table: Table, cells: Sequence[Cell], settings: CognateSettings, profile: Profile | None
+) -> list[tuple[Form, ...]]:
     """Each cell's distinct forms. Rows with a form that cannot be used are rejected."""
     variants = [
         (index, text, cell.spaced)
         for index, cell in enumerate(cells)
-        for spelling in with_optional_sounds(cell.text, spaced=cell.spaced)
-        for text in split_variants(spelling, spaced=cell.spaced)
+        for reading in with_optional_sounds(cell.text, spaced=cell.spaced)
+        for text in split_variants(reading, spaced=cell.spaced)
     ]
     # Among segmented forms, a long unbroken one that is nowhere a sound was left unsegmented.
     sounds = {sound for _, text, spaced in variants if spaced and " " in text for sound in text.split()}
@@ -62,18 +64,18 @@ def segment_cells(table: Table, cells: Sequence[Cell], settings: CognateSettings
     }
     raw = [(index, text) for index, text, spaced in variants if not spaced or text in overlooked]
     lines = table.lines[[cells[index].row for index, _ in raw]]
-    notation: Notation = "orthography" if settings.get("notation") == "orthography" else "ipa"
+    by_letter = settings.get("notation") == "orthography"
+    spelling = Spelling("segments", profile=profile) if profile else Spelling("ipa")
+    spelling = Spelling("orthography") if by_letter else spelling
     texts = pl.Series([text for _, text in raw], dtype=pl.String)
-    segmented = dict(
-        zip(texts, segment_column(replace(table, lines=lines), texts, Spelling(notation)), strict=True)
-    )
+    segmented = dict(zip(texts, segment_column(replace(table, lines=lines), texts, spelling), strict=True))
 
     forms: list[dict[Form, None]] = [{} for _ in cells]
     for index, text, spaced in variants:
         if spaced and text not in overlooked:
             form = tuple(text.split())
         else:
-            form = tuple(segmented[text].split() if notation == "ipa" else segmented[text])
+            form = tuple(segmented[text] if by_letter else segmented[text].split())
         cell = cells[index]
         if len(form) > MAX_FORM_LENGTH:
             cause = f"{cell.language}: {text[:60]!r} is over the limit of {MAX_FORM_LENGTH} sounds"

@@ -11,6 +11,7 @@ from rapidfuzz.distance import Indel
 
 from brevilex.core.errors import InputError, suggest
 from brevilex.data.cells import is_number, share_matching
+from brevilex.data.cognate_ancestors import has_asterisks, why_ancestral
 from brevilex.data.cognate_cells import first_forms
 from brevilex.data.cognate_sets import Choice
 from brevilex.data.columns import column_key
@@ -54,7 +55,7 @@ def choose_languages(
     proto = find(choice.proto, "--proto", may_lack_proto) if choice.proto else None
     if proto is None:
         named = [name for name in plausible if re.match(choice.proto_pattern, column_key(name))]
-        starred = [name for name in plausible if share_matching(columns[name], r"^\*") > 0.5]
+        starred = [name for name in plausible if has_asterisks(columns[name])]
         guesses = [name for name in named or starred if name not in (choice.languages or ())]
         proto = guesses[0] if len(guesses) == 1 else None
     if proto is None and choice.needs_ancestor and not choice.optional:
@@ -64,7 +65,15 @@ def choose_languages(
         )
     names = {proto: proto} if proto else {}
     if choice.languages is None:
-        return proto, names | {name: name for name in plausible}
+        for name in plausible:
+            if proto and name != proto and (reason := why_ancestral(name, columns[name], proto)):
+                table.reading.warn(
+                    f"{name} is not used as a daughter, since it could give the answer away: {reason}. "
+                    "--languages overrules this."
+                )
+            else:
+                names[name] = name
+        return proto, names
     for given in choice.languages:
         for wanted in [given] if given in columns or choice.optional else given.split(","):
             if (name := find(wanted.strip(), "--languages", choice.optional)) and name != proto:

@@ -75,7 +75,7 @@ def read_word_list(table: Table, judgments: Judgments, settings: CognateSettings
     remarks: dict[str, dict[str, dict[str, None]]] = {}
     asked: dict[str, list[str]] = {}
     unassigned, empty, adds_something = [], [], dict[int, bool]()
-    for cell, forms in zip(cells, segment_cells(table, cells, settings), strict=True):
+    for cell, forms in zip(cells, segment_cells(table, cells, settings, choice.profile), strict=True):
         line, ids = int(table.lines[cell.row]), judgments[cell.row]
         if not forms:
             if cell.text == QUERY and len(ids) == 1:

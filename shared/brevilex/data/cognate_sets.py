@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from brevilex.core.parameters import Setting
+from brevilex.data.profiles import Profile
 from brevilex.data.reading import Reading
 from brevilex.data.settings import FileSettings, Notation
+from brevilex.data.sources import Source
 
 Form = tuple[str, ...]
 MAX_FORM_LENGTH = 40
@@ -17,6 +19,10 @@ class CognateSettings(FileSettings, total=False):
     notation: Annotated[
         Notation | None,
         Setting("A form's sounds are its characters, its IPA segments, or whatever spaces separate."),
+    ]
+    profile: Annotated[
+        Source | None,
+        Setting("An orthography profile (Grapheme, IPA) for the forms that have no spaces between sounds."),
     ]
 
 
@@ -43,13 +49,14 @@ class CognateSet:
 
 @dataclass(frozen=True)
 class Cognates:
-    """`spaced` says whether the user, not the segmenter, cut most of the forms into sounds."""
+    """`spaced` says whether the user or a `profile`, not the segmenter, cut most of the forms into sounds."""
 
     sets: Sequence[CognateSet]
     proto: str | None
     languages: Sequence[str]
     spaced: bool
     reading: Reading
+    profile: Profile | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,7 @@ class Choice:
         optional: A name that the file lacks is no error, as when the names come from a trained model.
         insists_on_proto: The user gave `proto`, so it must be found even if `optional`.
         needs_ancestor: A file in which none can be found is an error, unless `optional`.
+        profile: That of a trained model, for when the settings have none.
     """
 
     proto: str | None = None
@@ -70,3 +78,4 @@ class Choice:
     insists_on_proto: bool = False
     needs_ancestor: bool = True
     proto_pattern: str = r"proto|reconstruct"
+    profile: Profile | None = None

@@ -55,7 +55,7 @@ def read_wide(table: Table, settings: CognateSettings, choice: Choice) -> Cognat
     ]
     forms: list[dict[str, tuple[Form, ...]]] = [{} for _ in range(len(table))]
     asked: dict[int, list[str]] = {}
-    for cell, found in zip(cells, segment_cells(table, cells, settings), strict=True):
+    for cell, found in zip(cells, segment_cells(table, cells, settings, choice.profile), strict=True):
         if found:
             forms[cell.row][cell.language] = found
         elif cell.text == QUERY:

@@ -1,5 +1,7 @@
 """Cognate sets, from a wide table, a LingPy/EDICTOR word list or a CLDF Wordlist."""
 
+from dataclasses import replace
+
 from brevilex.core.errors import InputError
 from brevilex.data.cognate_cells import MAX_CELL_LENGTH
 from brevilex.data.cognate_cldf import read_cldf
@@ -7,6 +9,7 @@ from brevilex.data.cognate_lists import judgments_of, read_word_list
 from brevilex.data.cognate_sets import MAX_FORM_LENGTH, Choice, Cognates, CognateSet, CognateSettings, Form
 from brevilex.data.cognate_tables import read_wide
 from brevilex.data.columns import Layout
+from brevilex.data.profiles import read_profile
 from brevilex.data.sources import Folder, Source, load
 from brevilex.data.tables import read_table
 
@@ -30,6 +33,10 @@ LAYOUT = Layout(
 
 
 def read_cognates(source: Source, settings: CognateSettings, choice: Choice) -> Cognates:
+    if (profile := settings.get("profile")) is not None:
+        if settings.get("notation"):
+            raise InputError("--notation has no use, since --profile says what the sounds are.")
+        choice = replace(choice, profile=read_profile(profile))
     loaded, judgments = load(source), None
     if isinstance(loaded, Folder):
         table, judgments = read_cldf(loaded, settings, choice)
@@ -46,4 +53,4 @@ def read_cognates(source: Source, settings: CognateSettings, choice: Choice) -> 
     else:
         cognates = read_wide(table, settings, choice)
     table.reading.finish(settings)
-    return cognates
+    return replace(cognates, spaced=True, profile=choice.profile) if choice.profile else cognates

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -45,7 +46,7 @@ class Layout:
     hash_is_data: bool = False
     keep_blank: bool = False
 
-    @property
+    @cached_property
     def keys(self) -> dict[str, list[str]]:
         return {role: [column_key(name) for name in names] for role, names in self.roles.items()}
 
@@ -78,7 +79,7 @@ def assign_roles(
         else:
             numbers = map(str, range(1, len(cells) + 1))
             raise InputError(f"{file} has no column {name!r}. {suggest(name, header or numbers)}")
-    for role, names in layout.keys.items():
+    for role, names in layout.keys.items() if header else ():
         free = {index: key for index, key in enumerate(keys) if index not in roles.values()}
         if role in layout.textual:
             free = {index: key for index, key in free.items() if not is_numeric(cells[index])}

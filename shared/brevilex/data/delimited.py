@@ -31,7 +31,7 @@ def text_rows(
         text = text[declared.end() :]
         separator = separator or next((key for key, mark in _MARKS.items() if mark == declared[1]), None)
     lines = pl.Series([text]).str.split("\n")[0]
-    sample = [line.rstrip("\n") for line in lines.head(20 * SAMPLE_ROWS) if line.strip()][:SAMPLE_ROWS]
+    sample = [line for line in lines.head(20 * SAMPLE_ROWS).to_list() if line.strip()][:SAMPLE_ROWS]
     if not separator and (marked_up := marked_up_rows(text, sample)):
         return marked_up
     if not separator and text.startswith('"') and (mark := _mark_of_r_table(sample)):

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brevilex.core.errors import InputError, suggest
-from brevilex.data.cells import SAMPLE_ROWS, is_numeric, most
+from brevilex.data.cells import SAMPLE_ROWS, is_numeric, most, sample_of
 from brevilex.data.columns import LANGUAGE_NAMES, RAW_NAMES, SIDE_NAMES, Layout, column_key
 from brevilex.data.numbers import read_numbers
 from brevilex.data.reading import Reading
@@ -80,18 +80,21 @@ def read_words(source: Source, layout: Layout, settings: FileSettings) -> Table:
 def _drop_list_marks(table: Table) -> None:
     """The bullets of a word processor's list, and the colons of `the: 30`."""
     first = table.cells[0]
-    sample = first.head(SAMPLE_ROWS)
-    sample = sample.filter(sample != "")
+    sample = sample_of(first)
     if len(sample) < 2:
         return
-    if len(table.cells) > 1 and not table.roles and sample.str.contains(f"^{_BULLET}$").all():
+
+    def all_have(pattern: str) -> bool:
+        return all(re.search(pattern, cell) for cell in sample)
+
+    if len(table.cells) > 1 and not table.roles and all_have(f"^{_BULLET}$"):
         if table.header is None:
             del table.cells[0], table.reading.titles[-1]
             table.reading.warn("set aside the bullets of the list.")
-    elif sample.str.contains(rf"^{_BULLET} *\S|^[-–*] \S\S").all():
+    elif all_have(rf"^{_BULLET} *\S|^[-–*] \S\S"):
         table.cells[0] = first.str.replace(f"^(?:{_BULLET} *|[-–*] +)", "")
         table.reading.warn("set aside the bullets of the list.")
-    elif table.reading.format == "space" and sample.str.contains(".:$").all():
+    elif table.reading.format == "space" and all_have(".:$"):
         table.cells[0] = first.str.strip_suffix(":")
         table.reading.warn("set aside the colon after each word.")
 
@@ -101,27 +104,32 @@ def _split_single_column(table: Table, settings: FileSettings) -> None:
     (cells,) = table.cells
     if settings.get("separator"):
         return
-    comment = cells.str.starts_with(";;;")
-    sample = cells.filter(~comment & (cells != "")).head(SAMPLE_ROWS)
-    if most(sample.str.contains(_CMUDICT_ENTRY)) and not most(sample.str.contains(_ARPABET)):
-        table.keep(~comment.to_numpy())
+    top = cells.head(20 * SAMPLE_ROWS).to_list()
+    sample = [cell for cell in top if cell and not cell.startswith(";;;")][:SAMPLE_ROWS]
+
+    def most_have(pattern: str) -> bool:
+        # Python's patterns backtrack, and no line of these kinds is long.
+        return 2 * sum(len(cell) < 500 and bool(re.search(pattern, cell)) for cell in sample) > len(sample)
+
+    if most_have(_CMUDICT_ENTRY) and not most_have(_ARPABET):
+        table.keep(~cells.str.starts_with(";;;").to_numpy())
         (cells,) = table.cells
         word, phones = cells.str.replace(" +#.*", "").str.splitn(" ", 2).struct.unnest().get_columns()
         table.cells = [word.str.replace(r"(.)\(\d+\)$", "$1"), phones.fill_null("").str.strip_chars()]
         table.roles |= {"word": 0, "transcription": 1}
         table.reading.titles = [table.title(0), table.title(1)]
         table.reading.format = "cmudict"
-    elif most(sample.str.contains(_WORD_AND_IPA)) and not table.roles:
+    elif most_have(_WORD_AND_IPA) and not table.roles:
         parts = cells.str.extract_groups(r"^([^/\[]*?) *([/\[].*)?$").struct.unnest().fill_null("")
         table.cells = [column.alias("") for column in parts]
         table.roles |= {"word": 0, "transcription": 1}
         table.reading.titles = [table.title(0), table.title(1)]
-    elif most(sample.str.contains(r" [\d.,]+$")) and not settings.get("notation"):
+    elif most_have(r" [\d.,]+$") and not settings.get("notation"):
         raise InputError(
             f"{table.name}, line {table.lines[0]}: lines end in a number, as in {sample[0]!r}. "
             "Give --separator space if it is a frequency, or --separator none if it is a symbol."
         )
-    elif most(sample.str.contains(r"\| *[\d.,]+$")):
+    elif most_have(r"\| *[\d.,]+$"):
         raise InputError(
             f"{table.name}, line {table.lines[0]}: lines end in a bar and a number, as in {sample[0]!r}. "
             "Give --separator pipe if it is a frequency, or --separator none if it is part of the word."

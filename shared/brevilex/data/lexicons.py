@@ -34,6 +34,7 @@ from brevilex.data.tables import Table
 __all__ = ["LAYOUT", "Lexicon", "read_lexicon", "read_queries"]
 
 MAX_WORD_LENGTH = 1000
+_QUERY_LAYOUT = replace(LAYOUT, keep_blank=True)
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def read_queries(
     source: Source, settings: FileSettings, spelling: Spelling, alphabet: Collection[str]
 ) -> Lexicon:
     """Words to look up in a model: every row in order, blank and repeated ones too."""
-    table = read_words(source, replace(LAYOUT, keep_blank=True), settings)
+    table = read_words(source, _QUERY_LAYOUT, settings)
     words, cells = words_and_cells(table, spelling, settings)
     table.reject_long(cells, MAX_WORD_LENGTH, "word")
     forms = read_forms(table, cells, spelling)

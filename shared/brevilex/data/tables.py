@@ -1,9 +1,11 @@
 """A table as columns of text, with an account of every one of its rows."""
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -59,6 +61,8 @@ class Table:
 
     def reject(self, bad: pl.Series | NDArray[np.bool_], cause: str, cells: pl.Series | None = None) -> None:
         """Reject the rows marked. `{}` in the cause stands for the row's value in `cells`."""
+        if not bad.any():
+            return
         rows = np.flatnonzero(np.asarray(bad))
         values = [""] * len(rows) if cells is None else cells.gather(rows).to_list()
         for line, value in zip(self.lines[rows].tolist(), values, strict=True):
@@ -145,8 +149,7 @@ def _cut_cells(
     else:
         *cells, surplus = text.str.splitn(rows.mark, width + 1).struct.unnest().get_columns()
         cells = [column.fill_null("").str.strip_chars().alias("") for column in cells]
-    frame = pl.DataFrame({str(index): column for index, column in enumerate(cells)})
-    blank = frame.select(pl.all_horizontal(pl.all() == "")).to_series()
+    blank = reduce(operator.and_, (column == "" for column in cells))
     if surplus is not None:
         surplus = surplus.fill_null("").str.strip_chars(f"{rows.mark} \t")
         blank &= surplus == ""
@@ -158,21 +161,21 @@ def _cut_cells(
         skip = pl.Series((position > data[-1]) | (position < (data[0] if header else 0)))
         skip &= rows.format != "frame"
     if rows.format != "frame":
-        skip |= frame.select(_not_data(header, width, rows.format, layout)).to_series()
+        skip |= _not_data(cells, header, rows.format, layout)
     if skip.any():
-        frame, lines = frame.filter(~skip), lines.filter(~skip)
+        cells, lines = [column.filter(~skip) for column in cells], lines.filter(~skip)
         surplus = None if surplus is None else surplus.filter(~skip)
-    if blank.all() or frame.is_empty():
+    if blank.all() or lines.is_empty():
         raise InputError(f"{reading.name} has no data rows.")
 
     # Spreadsheets pad a table with empty columns, on either side.
-    empty = [not (header and header[index]) and (frame[:, index] == "").all() for index in range(width)]
+    empty = [not (header and header[index]) and (cells[index] == "").all() for index in range(width)]
     kept = [index for index in range(width) if not empty[index]] if header else _between_empty(empty)
     reading.rows = len(lines)
     table = Table(
         reading.name,
         [header[index] for index in kept] if header else None,
-        [frame[:, index].alias("") for index in kept],
+        [cells[index] for index in kept],
         lines.to_numpy().astype(np.int64),
         reading,
     )
@@ -201,9 +204,14 @@ def _between_empty(empty: Sequence[bool]) -> list[int]:
     return list(range(used[0], used[-1] + 1))
 
 
-def _not_data(header: list[str] | None, width: int, format: str, layout: Layout) -> pl.Expr:
+def _not_data(cells: list[pl.Series], header: list[str] | None, format: str, layout: Layout) -> pl.Series:
     """Comments, rules drawn with dashes, and the header again, as where files were joined."""
-    first = pl.nth(0)
+    suspect = cells[0].str.contains("^(#|[-=_]{3})")
+    if header:
+        suspect |= cells[0] == header[0]
+    if not suspect.any():
+        return suspect
+    first, width = pl.nth(0), len(cells)
     comment = first.str.starts_with("#") & ~first.str.contains(SPREADSHEET_ERROR)
     if layout.hash_is_data and width == 1:
         comment = first.str.starts_with("# ") & ~first.str.ends_with(" #")
@@ -213,6 +221,9 @@ def _not_data(header: list[str] | None, width: int, format: str, layout: Layout)
         )
         comment |= (first == "#") & (format == "space") & ~pl.nth(1).str.contains(r"^\d")
     rule = first.str.contains(r"^[-=_]{3,}$") & pl.all_horizontal(pl.all().str.strip_chars("-=_") == "")
-    if not header or width == 1 or all(map(is_number, filter(None, header))):
-        return comment | rule
-    return comment | rule | pl.all_horizontal(pl.nth(index) == name for index, name in enumerate(header))
+    skipped = comment | rule
+    if header and width > 1 and not all(map(is_number, filter(None, header))):
+        skipped |= pl.all_horizontal(pl.nth(index) == name for index, name in enumerate(header))
+    return (
+        pl.DataFrame({str(index): column for index, column in enumerate(cells)}).select(skipped).to_series()
+    )
