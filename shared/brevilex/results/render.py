@@ -3,8 +3,8 @@
 import base64
 import functools
 import html
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
 
@@ -52,6 +52,13 @@ def notebook_html(result: "Result") -> str:
     )
 
 
-def index_page(title: str, entries: Sequence[Mapping[str, Any]]) -> bytes:
-    """A page of links. Each entry has a `link`, a `result` and a `note`."""
-    return _templates().get_template("index.html").render(title=title, entries=entries).encode()
+class Link(NamedTuple):
+    address: str
+    title: str
+    command: str
+    note: str
+    finding: str
+
+
+def index_page(title: str, links: Sequence[Link]) -> bytes:
+    return _templates().get_template("index.html").render(title=title, links=links).encode()
