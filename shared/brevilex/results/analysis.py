@@ -20,6 +20,8 @@ from threadpoolctl import ThreadpoolController
 from brevilex.core.context import Context, usable_cores
 from brevilex.core.errors import InputError, suggest
 from brevilex.core.parameters import Range, Setting
+from brevilex.data import word_frequencies
+from brevilex.data.catalog import catalog
 from brevilex.data.rows import is_number
 from brevilex.data.sources import File, Source, load, load_all
 from brevilex.results.result import Result
@@ -102,8 +104,10 @@ def _several_sources(value: Any) -> list[Any]:
 
 
 def _is_table(value: Any) -> bool:
-    is_file = isinstance(value, str) and os.path.isfile(value)  # noqa: PTH113 (Path fails on a long cell)
-    return is_file or isinstance(value, os.PathLike | File | Mapping) or hasattr(value, "columns")
+    if isinstance(value, str):
+        is_dataset = value.startswith(word_frequencies.PREFIX) or value in catalog()
+        return is_dataset or os.path.isfile(value)  # noqa: PTH113 (Path fails on a long cell)
+    return isinstance(value, os.PathLike | File | Mapping) or hasattr(value, "columns")
 
 
 @dataclass(frozen=True)
