@@ -62,7 +62,7 @@ def assert_among(shown, output):
         assert any(found[0] == words and found[1] == close for found in lines), f"{line}\nis not in\n{output}"
 
 
-@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.stem)
 def test_the_examples_run_as_shown(page, examples, tmp_path, monkeypatch, request):
     monkeypatch.chdir(shutil.copytree(examples, tmp_path / "examples"))
     monkeypatch.setenv("BREVILEX_MIRROR", str(tmp_path))
