@@ -1,6 +1,7 @@
 import lzma
 import math
 import random
+import re
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from brevilex import phonotactics
 from brevilex.core.errors import InputError
 from brevilex.data.sources import File
-from brevilex.phonotactics import corpora
+from brevilex.phonotactics import pieces
 from brevilex.stats.correlation import spearman
 
 _rng = random.Random(0)
@@ -91,9 +92,21 @@ def test_counts_are_cross_validated_too():
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_pieces_of_any_size_give_the_same_text(monkeypatch, encoding):
     expected = phonotactics.surprisal(TEXT).words
-    monkeypatch.setattr(corpora._pieces, "__defaults__", (501,))
+    monkeypatch.setattr(pieces, "SIZE", 501)
     saved = File("text", lzma.compress(TEXT.data.decode().replace("\n", "\r\n").encode(encoding)))
     assert phonotactics.surprisal(saved).words.equals(expected)
+
+
+@pytest.mark.parametrize("header", ["", "ngram\tcount\n"])
+def test_counts_in_pieces_are_read_and_numbered_as_a_whole(monkeypatch, header):
+    good = (header + ngram_file([1, 2, 3]).data.decode()).splitlines()
+    expected = phonotactics.surprisal(File("counts", "\n".join(good).encode())).words
+    lines = [*good[:3], "pa ta ka\t-1", *good[3:], "pa ta ka\tmany", "pa ta ka ma\t1"]
+    monkeypatch.setattr(pieces, "SIZE", 3001)
+    result = phonotactics.surprisal(File("counts", "\r\n".join(lines).encode("utf-16")), skip_bad_rows=True)
+    assert result.words.equals(expected)
+    assert f"3 of {len(lines) - bool(header):,} rows" in result.warnings[0]
+    assert re.findall(r"line (\d+)", result.warnings[0]) == ["4", str(len(lines) - 1), str(len(lines))]
 
 
 def test_the_novels(reference_data):
@@ -116,7 +129,9 @@ def test_the_novels(reference_data):
         (b"pa ta ka", {}, "5 folds need"),
         (b"pa\t3\nta\t2", {}, "single words"),
         (b"pa ta\t3\nta ka\t-2\nka pa\t1", {}, "line 2: '-2' is no count"),
-        (b"pa ta\t3\n" * 30 + b"a b c\t1", {}, "line 31: 'a b c' has more than the 2 words"),
+        (b"pa ta\t3\n" * 30 + b"a b c\t1", {}, "line 31: there are 3 words, where the other n-grams have 2"),
+        (b"pa\nta\nka ta\n\nma\n" * 9, {}, "27 of the 45 words are alone on their lines"),
+        (b"pa ta\t-1\nta ka\t-2", {}, "no row that can be used"),
         (b"pa ta", {"smoothing": "none", "folds": 5}, "needs smoothing"),
         (b"pa ta", {"separator": "tab"}, "applies to counts"),
     ],

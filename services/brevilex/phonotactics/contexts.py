@@ -75,8 +75,10 @@ def _moments(
 
 def _proportions(trie: Trie, counts: Counts) -> Floats:
     """Among the words that follow a context. The original study did not count the ends of lines."""
-    totals = np.bincount(trie.parent, counts * (trie.symbol != trie.alphabet_size + END))
-    return np.asarray(counts / np.maximum(totals, 1)[trie.parent])
+    totals = np.zeros(trie.bounds[-2], dtype=np.int64)
+    _add(totals, trie.parent, counts * (trie.symbol != trie.alphabet_size + END), 1)
+    proportions: Floats = np.maximum(totals, 1, dtype=np.float64)[trie.parent]
+    return np.divide(counts, proportions, out=proportions)
 
 
 @kernel

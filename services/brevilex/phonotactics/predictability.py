@@ -16,8 +16,10 @@ from brevilex.core.parameters import Range
 from brevilex.data.settings import NumberSettings
 from brevilex.data.sources import File, Source, load_file
 from brevilex.phonotactics import reports
-from brevilex.phonotactics.corpora import Corpus, Format, Tokenizer, read_ngrams, read_text, recognize
+from brevilex.phonotactics.corpora import Corpus, Format, read_text, recognize
 from brevilex.phonotactics.inputs import refuse_options
+from brevilex.phonotactics.ngram_counts import read_ngrams
+from brevilex.phonotactics.tokens import Tokenizer
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Figure, Listing, Report, Section, show
 from brevilex.results.result import Result
@@ -81,7 +83,8 @@ def surprisal(
     assert isinstance(corpus, list)
     files = [load_file(source) for source in corpus]
     format = format or recognize(files, settings)
-    read = (read_text if format == "text" else read_ngrams)(files, tokenizer, settings)
+    reader = partial(read_text, sentences=True) if format == "text" else read_ngrams
+    read = reader(files, tokenizer, settings)
     frequency = read.frequencies()
 
     if language_model is None:

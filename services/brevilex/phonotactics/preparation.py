@@ -14,8 +14,9 @@ from brevilex.data.lexicons import read_lexicon
 from brevilex.data.settings import LexiconSettings, NumberSettings
 from brevilex.data.sources import File, Source, load_file
 from brevilex.phonotactics import programs
-from brevilex.phonotactics.corpora import Format, Tokenizer, read_text, recognize
+from brevilex.phonotactics.corpora import Format, read_text, recognize
 from brevilex.phonotactics.inputs import listed_spellings
+from brevilex.phonotactics.tokens import Tokenizer
 from brevilex.results.analysis import analysis
 from brevilex.results.report import PALETTE, Figure, Listing, Report, Section
 from brevilex.results.result import Result
