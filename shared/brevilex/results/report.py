@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
@@ -34,12 +34,44 @@ class Listing:
     limit: int = 200
 
 
-@dataclass(frozen=True)
-class Section:
-    """Each block is a paragraph, a figure or a listing."""
+class Cell(NamedTuple):
+    """`kind` counts from 0 in the block's `kinds`, and gives the color."""
+
+    text: str
+    kind: int | None
+    marked: bool
+
+
+class AlignedRow(NamedTuple):
+    label: str
+    cells: Sequence[Cell]
+    note: str
+
+
+class AlignedGroup(NamedTuple):
+    """Its rows have equally many cells, and the first is emphasized."""
 
     title: str
-    blocks: Sequence[str | Figure | Listing]
+    note: str
+    rows: Sequence[AlignedRow]
+
+
+@dataclass(frozen=True)
+class Alignments:
+    """Groups of aligned sequences, which can be searched. The legend names up to six `kinds`, and `mark`."""
+
+    caption: str
+    groups: Sequence[AlignedGroup]
+    kinds: Sequence[str]
+    mark: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """Each block is a paragraph, a figure, a listing or alignments."""
+
+    title: str
+    blocks: Sequence[str | Figure | Listing | Alignments]
 
 
 @dataclass(frozen=True)
