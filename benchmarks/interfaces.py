@@ -36,7 +36,7 @@ def scoring() -> Iterator[tuple[Callable[[], Callable[[], object]], psutil.Proce
     with tempfile.TemporaryDirectory() as store, running_server(store, "phonotactics") as (address, process):
         with Client(address) as client:
             client.run(phonotactics.train, made_up_frequencies(20_000).split()[::2])
-            model = next(item.id for item in client.items() if item.kind == "model")
+            model = next(item.id for item in client.store.items() if item.kind == "model")
         request = PhonotacticsScoreRequest(model=Input(folder_id=model), words=Input(text="pataka"))
 
         def connect() -> Callable[[], object]:

@@ -76,7 +76,7 @@ def test_a_client_is_cut_off_mid_upload(bucket, study):
             assert not upload.done()
         cut.set()
         eventually(lambda: metric(process, "brevilex_rpc_seconds_count", method="StoreService/Upload"))
-        assert not list(client.items())
+        assert not list(client.store.items())
         assert files_of(client, study.submit(client)) == study.files
 
 

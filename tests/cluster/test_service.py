@@ -104,7 +104,7 @@ def test_a_full_queue_refuses_jobs_and_nothing_else(service, client, study):
         1,
     )
     with pytest.raises(InputError, match="needs"):
-        client.delete_item(next(item.id for item in client.items() if item.name == "list.txt"))
+        client.store.delete(next(item.id for item in client.store.items() if item.name == "list.txt"))
     with secure_channel(service) as busy, grpc.insecure_channel(service.ports["health"]) as channel:
         wait = busy.unary_unary("/google.longrunning.Operations/WaitOperation")
         request = operations_pb2.WaitOperationRequest(name=names[0]).SerializeToString()

@@ -112,7 +112,7 @@ def test_a_model_is_trained_by_one_replica_served_by_another_and_deleted(bucket,
 
         brevilex("store", "delete", *(item["id"] for item in items), "--server", second)
         client.delete_job(next(client.jobs()).name)
-        assert not [*client.items(), *client.jobs(), *open_store(bucket).names("files")]
+        assert not [*client.store.items(), *client.jobs(), *open_store(bucket).names("files")]
 
 
 def score(address, folder_id):

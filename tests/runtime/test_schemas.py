@@ -36,6 +36,7 @@ def test_a_field_for_each_parameter(method):
 @each_method
 def test_a_field_for_each_summary_value(method):
     fields = {field.name for field in method.response_type.DESCRIPTOR.fields} - {"result"}
+    assert method.response_type.DESCRIPTOR.fields_by_name["result"].number == 1  # as in StoredResponse
     result = method.analysis.result_type
     assert fields - set(result.stored_as("tsv")) == set(result.stored_as("summary"))
 

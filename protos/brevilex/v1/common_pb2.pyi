@@ -202,9 +202,9 @@ class RunOptions(_message.Message):
     xlsx: _builtins.bool
     """Add results.xlsx to the result."""
     request_id: _builtins.str
-    """For a long run: any text of your own. Repeating it returns the first operation."""
+    """For a job: any text of your own. Repeating it returns the first operation."""
     gpus: _builtins.float
-    """For a long run on Ray: the GPUs to reserve, or a share of one. 1 if the device is "cuda", else 0."""
+    """For a job on Ray: the GPUs to reserve, or a share of one. 1 if the device is "cuda", else 0."""
     def __init__(
         self,
         *,
@@ -263,7 +263,7 @@ class StoredFile(_message.Message):
     size: _builtins.int
     """In bytes."""
     data: _builtins.bytes
-    """The content of a small file. A quick call with only small files stores none of them."""
+    """The content, for files of up to 64 KiB together. A quick call stores nothing if all of its files are here."""
     def __init__(
         self,
         *,
@@ -358,7 +358,7 @@ class Progress(_message.Message):
     command: _builtins.str
     """Such as "phonotactics analyze"."""
     state: _builtins.str
-    """"queued", "running" or "finished"."""
+    """"queued", "running" or "finished". In a listing, a job of a newer format is "unreadable"."""
     step: _builtins.str
     """The current step."""
     done: _builtins.int

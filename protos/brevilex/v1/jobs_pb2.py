@@ -22,22 +22,25 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from brevilex.v1 import common_pb2 as brevilex_dot_v1_dot_common__pb2
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62revilex/v1/jobs.proto\x12\x0b\x62revilex.v1\x1a#google/longrunning/operations.proto\x1a\x19google/protobuf/any.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"6\n\rSubmitRequest\x12%\n\x07request\x18\x01 \x01(\x0b\x32\x14.google.protobuf.Any\"\xcb\x01\n\tStoredJob\x12\x14\n\x07\x63ommand\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07request\x18\x02 \x01(\x0cH\x01\x88\x01\x01\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\x04\x63pus\x18\x04 \x01(\x05H\x02\x88\x01\x01\x12\x11\n\x04gpus\x18\x05 \x01(\x01H\x03\x88\x01\x01\x12\x11\n\tinput_ids\x18\x06 \x03(\tB\n\n\x08_commandB\n\n\x08_requestB\x07\n\x05_cpusB\x07\n\x05_gpus2Q\n\nJobService\x12\x43\n\x06Submit\x12\x1a.brevilex.v1.SubmitRequest\x1a\x1d.google.longrunning.Operationb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62revilex/v1/jobs.proto\x12\x0b\x62revilex.v1\x1a\x18\x62revilex/v1/common.proto\x1a#google/longrunning/operations.proto\x1a\x19google/protobuf/any.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"6\n\rSubmitRequest\x12%\n\x07request\x18\x01 \x01(\x0b\x32\x14.google.protobuf.Any\"\xcb\x01\n\tStoredJob\x12\x14\n\x07\x63ommand\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07request\x18\x02 \x01(\x0cH\x01\x88\x01\x01\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\x04\x63pus\x18\x04 \x01(\x05H\x02\x88\x01\x01\x12\x11\n\x04gpus\x18\x05 \x01(\x01H\x03\x88\x01\x01\x12\x11\n\tinput_ids\x18\x06 \x03(\tB\n\n\x08_commandB\n\n\x08_requestB\x07\n\x05_cpusB\x07\n\x05_gpus\";\n\x0eStoredResponse\x12)\n\x06result\x18\x01 \x01(\x0b\x32\x19.brevilex.v1.ResultFolder2Q\n\nJobService\x12\x43\n\x06Submit\x12\x1a.brevilex.v1.SubmitRequest\x1a\x1d.google.longrunning.Operationb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'brevilex.v1.jobs_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SUBMITREQUEST']._serialized_start=136
-  _globals['_SUBMITREQUEST']._serialized_end=190
-  _globals['_STOREDJOB']._serialized_start=193
-  _globals['_STOREDJOB']._serialized_end=396
-  _globals['_JOBSERVICE']._serialized_start=398
-  _globals['_JOBSERVICE']._serialized_end=479
+  _globals['_SUBMITREQUEST']._serialized_start=162
+  _globals['_SUBMITREQUEST']._serialized_end=216
+  _globals['_STOREDJOB']._serialized_start=219
+  _globals['_STOREDJOB']._serialized_end=422
+  _globals['_STOREDRESPONSE']._serialized_start=424
+  _globals['_STOREDRESPONSE']._serialized_end=483
+  _globals['_JOBSERVICE']._serialized_start=485
+  _globals['_JOBSERVICE']._serialized_end=566
 # @@protoc_insertion_point(module_scope)

@@ -258,7 +258,7 @@ class Item(_message.Message):
     id: _builtins.str
     """A file_id or a folder_id."""
     kind: _builtins.str
-    """"dataset", "model" or "result"."""
+    """"dataset", "model" or "result"; or "unreadable" if its format is newer, with the reason as its name."""
     name: _builtins.str
     """As it was uploaded, or the command and inputs that made it."""
     folder: _builtins.bool

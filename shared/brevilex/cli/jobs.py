@@ -41,6 +41,10 @@ def list_jobs(*, server: Address = DEFAULT_ADDRESS, json: AsJson = False) -> Non
         rows = [_described(operation) for operation in client.jobs()]
     shown = rows if json else [{key: row[key] for key in _LISTED} for row in rows]
     print_rows(shown, as_json=json, empty="The server has no jobs.")
+    if unreadable := [row["error"] for row in rows if row["state"] == "unreadable"]:
+        print(
+            f"Warning: the server cannot read {len(unreadable):,} of these. {unreadable[0]}", file=sys.stderr
+        )
 
 
 def show(job: Job, /, *, server: Address = DEFAULT_ADDRESS, json: AsJson = False) -> None:

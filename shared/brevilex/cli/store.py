@@ -26,7 +26,7 @@ def make_app() -> App:
 def list_items(*, server: Address = DEFAULT_ADDRESS, json: AsJson = False) -> None:
     """List what the server keeps, oldest first."""
     with Client(server) as client:
-        items = sorted(client.items(), key=lambda item: item.create_time.ToNanoseconds())
+        items = sorted(client.store.items(), key=lambda item: item.create_time.ToNanoseconds())
     rows = [
         {
             "id": item.id,
@@ -48,13 +48,13 @@ def fetch(item: ItemId, /, *, out: Path, server: Address = DEFAULT_ADDRESS) -> N
     """
     check_replaceable(out)
     with Client(server) as client:
-        print(f"Saved: {write_folder(out, client.download_folder(item))}")
+        print(f"Saved: {write_folder(out, client.store.download_folder(item))}")
 
 
 def delete(*items: ItemId, server: Address = DEFAULT_ADDRESS) -> None:
-    """Delete datasets, models or results for good."""
+    """Delete datasets, models or results for good, unless an unfinished job or sweep needs them."""
     if not items:
         raise InputError("Name what to delete. `brevilex store list` shows the ids.")
     with Client(server) as client:
         for item in items:
-            client.delete_item(item)
+            client.store.delete(item)

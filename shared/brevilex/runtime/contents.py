@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from brevilex.core.errors import InputError
 from brevilex.data.sources import MAX_BYTES, RESULT_FILE, File, Folder
-from brevilex.runtime.store import NotFoundError, Store, StoreFullError
+from brevilex.runtime.formats import FormatError, stamped
+from brevilex.runtime.store import NotFoundError, Store, StoreFullError, read_record
 from brevilex.v1.common_pb2 import Input
 from brevilex.v1.store_pb2 import Item
 
@@ -87,7 +88,7 @@ class Contents:
             _key(file_id)
         folder_id = hashlib.sha256(listed := listing(file_ids)).hexdigest()
         size = sum(map(self.size, file_ids.values()))
-        if not (self.has(folder_id) and self.item(folder_id)):
+        if not (self.has(folder_id) and self._store.size(_key(folder_id, "items"))):
             self.add(listed)
             kind = self._kind(file_ids.get(RESULT_FILE))
             self._record(Item(id=folder_id, kind=kind, name=name[:_NAME_LENGTH], folder=True, size=size))
@@ -118,23 +119,24 @@ class Contents:
     def absorb(self, file_ids: Iterable[str]) -> None:
         """Files that were uploaded without a name, as parts of a folder, are no items of their own."""
         for file_id in file_ids:
-            if (item := self.item(file_id)) and not item.name and not item.folder:
+            if (item := self._listed(file_id)) and not item.name and not item.folder:
                 self._store.delete(_key(file_id, "items"))
 
     def item(self, item_id: str) -> Item | None:
-        record = self._store.get(_key(item_id, "items"))
+        record = read_record(self._store, _key(item_id, "items"))
         return Item.FromString(record) if record else None
 
     def items(self, first: str = "") -> Iterator[Item]:
-        return filter(None, (self.item(name) for name in self._store.names("items") if name >= first))
+        return filter(None, (self._listed(name) for name in self._store.names("items") if name >= first))
 
     def delete(self, item_id: str, needed: Iterable[str]) -> None:
         """Delete an item's files, except those of other items and the `needed` ones."""
         if not (item := self.item(item_id)):
             raise NotFoundError(f"The server has no dataset, model or result with the id {item_id}.")
         files = self._files(item) - set(needed)
-        for other in self.items():
-            if other.id != item_id:
+        # An unreadable item stops the deletion, since it may hold any of the files.
+        for other in map(self.item, self._store.names("items")):
+            if other and other.id != item_id:
                 files -= self._files(other)
         # The listing and the record go last, so that a deletion that is cut short can be repeated.
         for file_id in sorted(files, key=lambda file_id: file_id == item_id):
@@ -142,12 +144,18 @@ class Contents:
         self._store.delete(_key(item_id, "items"))
         self._cached_size.cache_clear()
 
+    def _listed(self, item_id: str) -> Item | None:
+        try:
+            return self.item(item_id)
+        except FormatError as error:
+            return Item(id=item_id, kind="unreadable", name=str(error))
+
     def _files(self, item: Item) -> set[str]:
         return {item.id, *(self.members(item.id).values() if item.folder and self.has(item.id) else ())}
 
     def _record(self, item: Item) -> None:
         item.create_time.GetCurrentTime()
-        self._store.create(_key(item.id, "items"), item.SerializeToString())
+        self._store.create(_key(item.id, "items"), stamped(item.SerializeToString()))
 
     def _kind(self, record_id: str | None) -> str:
         if record_id is None or self.size(record_id) > _RECORD_BYTES:

@@ -10,7 +10,7 @@ from brevilex.runtime.methods import Method
 from brevilex.v1.common_pb2 import Input, ResultFolder
 from brevilex.v1.jobs_pb2 import StoredJob
 
-INLINE_FILE_BYTES = 2**16
+_INLINE_BYTES = 2**16
 _MOST_GPUS = 1  # no network here trains on several
 
 
@@ -48,12 +48,13 @@ class Executor:
         result = method.analysis.run(arguments, context)
         files = result.to_files(report=request.run.report, xlsx=request.run.xlsx)
         context.check_cancelled()
-        folder = ResultFolder(warnings=[warning[:INLINE_FILE_BYTES] for warning in result.warnings[:20]])
-        inline = not keep and sum(map(len, files.values())) <= INLINE_FILE_BYTES
-        file_ids = ids_of(files)
+        folder = ResultFolder(warnings=[warning[:_INLINE_BYTES] for warning in result.warnings[:20]])
+        file_ids, room = ids_of(files), _INLINE_BYTES
         for name, data in files.items():
-            folder.files.add(name=name, size=len(data), file_id=file_ids[name], data=data if inline else None)
-        if not inline:
+            file = folder.files.add(name=name, size=len(data), file_id=file_ids[name])
+            if len(data) <= room:
+                file.data, room = data, room - len(data)
+        if keep or not all(file.HasField("data") for file in folder.files):
             label = " ".join([result.command, *(source["name"] for source in result.inputs)])
             folder.folder_id = self._contents.add_files(files, file_ids, label)
         return method.to_response(result, folder)

@@ -1,5 +1,6 @@
 """Pair each analysis with its RPC, and map parameters and results to fields by name."""
 
+import functools
 import importlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,8 +17,8 @@ from brevilex.results.analysis import Analysis, analyses_of
 from brevilex.results.result import Result
 from brevilex.v1.common_pb2 import Input, ResultFolder
 
-INLINE_TABLE_BYTES = 2**19
 ALWAYS_OFFERED = "check"
+_INLINE_TABLE_BYTES = 2**19
 _RUNTIME_FIELDS = ("report", "xlsx", "request_id", "gpus")
 
 
@@ -43,10 +44,6 @@ class Method:
         if command not in methods:
             raise InputError(f"There is no command {command!r}. {suggest(command, methods)}")
         return methods[command]
-
-    @property
-    def path(self) -> str:
-        return f"/{self.descriptor.containing_service.full_name}/{self.descriptor.name}"
 
     @property
     def is_long(self) -> bool:
@@ -100,7 +97,7 @@ class Method:
         response = self.response_type(**result.summary)
         response.result.CopyFrom(folder)
         sizes = {file.name: file.size for file in folder.files}
-        room = INLINE_TABLE_BYTES
+        room = _INLINE_TABLE_BYTES
         for name, table in result.tables.items():
             field = response.DESCRIPTOR.fields_by_name.get(name)
             if field is None:
@@ -118,11 +115,19 @@ class Method:
         return response
 
 
+@functools.cache
 def methods_of(service: str) -> list[Method]:
     module = (
         importlib.import_module("brevilex.check") if service == ALWAYS_OFFERED else import_service(service)
     )
     return [Method.of(analysis) for analysis in analyses_of(module)]
+
+
+def inputs_of(request: Any) -> Iterator[Input]:
+    for part in _parts(request):
+        for field, value in part.ListFields():
+            if field.message_type is Input.DESCRIPTOR:
+                yield from value if field.is_repeated else [value]
 
 
 def call_kind(method: MethodDescriptor) -> str:

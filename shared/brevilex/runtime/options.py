@@ -14,21 +14,21 @@ class ServerOptions:
     listen: str = DEFAULT_ADDRESS
     """HOST:PORT. Port 0 takes a free one."""
     store: str = DEFAULT_STORE
-    """A folder or s3://BUCKET[/PREFIX], for uploads, jobs and results."""
+    """A folder or s3://BUCKET[/PREFIX], for uploads, jobs and results. Any number of servers can share it."""
     ray: str | None = None
     """Run jobs on the Ray cluster whose Jobs API is at http://HOST:8265."""
     health_listen: str | None = None
     """HOST:PORT for health checks alone, with neither TLS nor token."""
     metrics_listen: str | None = None
-    """HOST:PORT for Prometheus."""
+    """HOST:PORT for Prometheus, with neither TLS nor token."""
     tls_cert: Path | None = None
-    """The server's certificate chain, in PEM."""
+    """The server's certificate chain, in PEM. It is read once, at the start."""
     tls_key: Path | None = None
     """Its private key."""
     jobs: int | None = None
-    """How many jobs run at once: 2 by default, or 8 on Ray."""
+    """How many jobs run at once: 2 by default, or on Ray 8 for all replicas together."""
     queue: int = 256
-    """How many jobs may be unfinished. More are refused."""
+    """How many jobs of these services may be unfinished. More are refused."""
     memory: int | None = None
     """MiB for the server and its jobs; past it the largest job fails. In a container, 90% of its limit."""
     allow_insecure: bool = False

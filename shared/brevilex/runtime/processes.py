@@ -12,13 +12,14 @@ from pathlib import Path
 
 import psutil
 
-from brevilex.core.context import usable_cores
-from brevilex.runtime.status import CrashError, ExhaustedError
+from brevilex.core.context import Context, usable_cores
+from brevilex.runtime.status import CrashError, ExhaustedError, obstacle_of
 
 _LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _REUSED_BELOW_BYTES = 2**30
 _GRACE_SECONDS = 0.5
 _KILLED = -9
+_CALL = 0  # the attempts of jobs count from 1
 
 
 class _Worker:
@@ -65,17 +66,32 @@ class Processes:
     ) -> None:
         self._arguments, self._on_change = [location, *services], on_change
         self._threads = threads or usable_cores()
-        self._spare = [_Worker(self._arguments, on_change)]
+        self._spare: list[_Worker] = []
         self._busy: dict[tuple[str, int], _Worker] = {}
         self._closed = threading.Event()
         if memory := memory or _container_memory():
             threading.Thread(target=self._guard, args=[memory], daemon=True).start()
 
+    def warm_up(self) -> None:
+        """Have a process ready for the first job."""
+        self._spare.append(_Worker(self._arguments, self._on_change))
+
+    def run(self, name: str, context: Context) -> None:
+        """Run a call's job to its end, from any thread."""
+        self.start(name, _CALL)
+        try:
+            while not (worker := self._busy[name, _CALL]).idle.wait(0.05):
+                context.check_cancelled()
+                if worker.failure:
+                    raise worker.failure
+        finally:
+            self.stop(name, _CALL)
+
     def check_ready(self) -> None:
-        self._spare = [worker for worker in self._spare if not worker.failure]
+        """This machine always is."""
 
     def start(self, name: str, attempt: int) -> None:
-        worker = self._spare.pop() if self._spare else _Worker(self._arguments, self._on_change)
+        worker = self._take()
         worker.give(name, self._threads)
         self._busy[name, attempt] = worker
 
@@ -90,16 +106,26 @@ class Processes:
     def stop(self, name: str, attempt: int) -> None:
         if worker := self._busy.pop((name, attempt), None):
             ended = not worker.failure and worker.idle.wait(_GRACE_SECONDS)
-            if ended and _resident(worker.process.pid) < _REUSED_BELOW_BYTES:
+            if ended and not self._closed.is_set() and _resident(worker.process.pid) < _REUSED_BELOW_BYTES:
                 self._spare.append(worker)
             else:
                 worker.process.kill()
 
     def close(self) -> list[tuple[str, int]]:
         self._closed.set()
-        for worker in [*self._spare, *self._busy.values()]:
+        # Calls are left to finish within the server's grace.
+        jobs = {key: worker for key, worker in self._busy.copy().items() if key[1] != _CALL}
+        for worker in [*self._spare, *jobs.values()]:
             worker.process.kill()
-        return list(self._busy)
+        return list(jobs)
+
+    def _take(self) -> _Worker:
+        try:
+            while (worker := self._spare.pop()).failure:
+                pass
+        except IndexError:
+            return _Worker(self._arguments, self._on_change)
+        return worker
 
     def _guard(self, limit: int) -> None:
         """At a container's limit the system may end every process in it, so end the largest job first."""
@@ -119,7 +145,7 @@ def _cause(status: int) -> Exception:
     if status == _KILLED:
         return ExhaustedError("The job's process was killed, most likely for want of memory.")
     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return CrashError(f"The job's process crashed ({cause}).")
+    return obstacle_of(status) or CrashError(f"The job's process crashed ({cause}).")
 
 
 def _resident(pid: int) -> int:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from brevilex.core.errors import InputError, ServerError
 from brevilex.runtime.logs import log, log_as_json
 from brevilex.runtime.records import Record
-from brevilex.runtime.status import CrashError, ExhaustedError
+from brevilex.runtime.status import OBSTACLES, VERSION, CrashError, ExhaustedError, VersionError
 from brevilex.runtime.store import NotFoundError
 
 try:
@@ -45,6 +45,16 @@ def connect(address: str = "auto") -> None:
         raise ServerError(f"No Ray cluster was found at {address!r}. Brevilex starts none.") from None
 
 
+def check_version(submitted_by: str) -> None:
+    if submitted_by != VERSION:
+        raise VersionError(f"A Ray node runs Brevilex {VERSION}, and was given work by {submitted_by}.")
+
+
+def _run_checked(submitted_by: str, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    check_version(submitted_by)
+    return function(*arguments)
+
+
 def run_jobs(records: Sequence[Record]) -> Iterator[Record]:
     """Run each job as a task, and yield it when it has ended. Ray runs it again if its node dies."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -53,7 +63,7 @@ def run_jobs(records: Sequence[Record]) -> Iterator[Record]:
     # With no core to spare, a job that waited for its shards would only let a further job into memory.
     spread = len(records) == 1 or len(records) < sum(node.get("CPU", 0) for node in nodes)
     # A process that has used CUDA keeps that GPU and its memory, so it must not be given another job.
-    on_cpu, on_gpu = ray.remote(_run_job), ray.remote(max_calls=1)(_run_job)
+    on_cpu, on_gpu = ray.remote(_run_checked), ray.remote(max_calls=1)(_run_checked)
     tasks, warned = {}, False
     for record in records:
         job = record.job()
@@ -62,13 +72,16 @@ def run_jobs(records: Sequence[Record]) -> Iterator[Record]:
             warned = True
         cpus, task = int(min(job.cpus, most_cpus)), on_gpu if job.gpus else on_cpu
         placed = task.options(name=record.name, num_cpus=cpus, num_gpus=job.gpus, max_retries=RETRIES)
-        tasks[placed.remote(record.store.location, record.name, cpus, spread and not job.gpus)] = record
+        arguments = record.store.location, record.name, cpus, spread and not job.gpus
+        tasks[placed.remote(VERSION, _run_job, *arguments)] = record
     while tasks:
         for ended in ray.wait(list(tasks), timeout=1)[0]:
             record = tasks.pop(ended)
             try:
                 ray.get(ended)
             except _OWN_FAULTS as error:
+                if isinstance(cause := getattr(error, "cause", None), OBSTACLES):
+                    raise cause from None
                 log.error("A task failed", exc_info=error, extra={"operation": record.name})
                 record.finish(_cause(error))
             except ray.exceptions.RayError as error:
@@ -122,8 +135,9 @@ class RayCluster:
 
 
 def _spread(function: bytes, shards: Sequence[Any], size: int, advance: Callable[[int], None]) -> list[Any]:
-    shared, task = ray.put(function), ray.remote(max_retries=RETRIES)(_run_shards)
-    batches = [task.remote(shared, shards[first : first + size]) for first in range(0, len(shards), size)]
+    shared, task = ray.put(function), ray.remote(max_retries=RETRIES)(_run_checked)
+    firsts = range(0, len(shards), size)
+    batches = [task.remote(VERSION, _run_shards, shared, shards[first : first + size]) for first in firsts]
     outcomes: dict[Any, list[Any]] = {}
     waiting = batches
     try:

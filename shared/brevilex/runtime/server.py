@@ -4,37 +4,31 @@ import contextlib
 import os
 import signal
 import threading
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
 
 import grpc
 import prometheus_client
 from google.longrunning.operations_pb2 import Operation
-from google.protobuf import message_factory
-from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message import DecodeError
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.core.services import service_modules
 from brevilex.runtime import security
-from brevilex.runtime.contents import Contents
-from brevilex.runtime.dispatcher import Dispatcher, Queue, Runner
-from brevilex.runtime.execution import Executor
+from brevilex.runtime.calls import Calls
+from brevilex.runtime.dispatcher import Dispatcher, Runner
+from brevilex.runtime.job_queue import Queue
 from brevilex.runtime.jobs import Jobs
 from brevilex.runtime.logs import log_as_json
-from brevilex.runtime.methods import ALWAYS_OFFERED, Method, call_kind, methods_of
+from brevilex.runtime.methods import ALWAYS_OFFERED, Method, methods_of
 from brevilex.runtime.metrics import Metrics
 from brevilex.runtime.options import ServerOptions
 from brevilex.runtime.processes import Processes
-from brevilex.runtime.status import status_of
+from brevilex.runtime.rpcs import Handler, add_service, handlers_of
 from brevilex.runtime.store import open_store, prepare_store
-from brevilex.runtime.sweeps.plans import running_sweeps
+from brevilex.runtime.sweeps.plans import needed_items, running_sweeps
 from brevilex.runtime.transfers import Transfers
 from brevilex.v1 import jobs_pb2, store_pb2
 
@@ -46,8 +40,6 @@ _CHANNEL_OPTIONS = [
     ("grpc.keepalive_time_ms", 60_000),  # frees the thread of an upload whose client has vanished
 ]
 
-Handler = Callable[[Any, grpc.ServicerContext], Any]
-
 
 class Server:
     """Starts at once. `addresses` has the ports that it got, for "rpc", "health" and "metrics"."""
@@ -55,11 +47,9 @@ class Server:
     def __init__(self, services: Sequence[str], options: ServerOptions) -> None:
         self._options = options
         self.services = list(dict.fromkeys(services or service_modules()))
-        by_service = [methods_of(name) for name in dict.fromkeys([*self.services, ALWAYS_OFFERED])]
-        self._methods = {
-            method.descriptor.input_type.full_name: method for methods in by_service for method in methods
-        }
-        commands = {method.analysis.command for method in self._methods.values()}
+        offered = dict.fromkeys([*self.services, ALWAYS_OFFERED])
+        methods = [method for name in offered for method in methods_of(name)]
+        commands = {method.analysis.command for method in methods}
         self._metrics = Metrics(commands)
         self._health = health.HealthServicer()
         self._servers: list[grpc.Server] = []
@@ -68,31 +58,20 @@ class Server:
 
         store, wake = prepare_store(options.store), threading.Event()
         queue = Queue(store, commands, self._metrics)
+        memory = options.memory and options.memory << 20
+        processes = Processes(store.location, self.services, wake.set, memory=memory)
         slots = options.jobs or (_RAY_JOBS if options.ray else _LOCAL_JOBS)
-        self._dispatcher = Dispatcher(queue, self._runner(store.location, wake), slots, wake)
-        self._jobs = Jobs(queue, self._dispatcher, options.queue)
-        contents = Contents(store)
-        self._executor = Executor(contents)
+        self._dispatcher = Dispatcher(queue, self._runner(store.location, processes), slots, wake)
+        jobs = Jobs(queue, self._dispatcher, options.queue)
+        calls = Calls(methods, store, jobs, processes, on_ray=bool(options.ray))
+        transfers = Transfers(calls.contents, lambda: needed_items(store) | queue.needed_items())
         # A scrape must not wait for a store that is away.
         impatient = open_store(store.location, patience=0)
         self._metrics.watch(
             Queue(impatient, commands, self._metrics).progress, partial(running_sweeps, impatient)
         )
 
-        transfers = Transfers(contents, self._jobs.needed_inputs)
-        names = [
-            self._add_object(store_pb2.DESCRIPTOR.services_by_name["StoreService"], transfers),
-            self._add_object(Operation.DESCRIPTOR.file.services_by_name["Operations"], self._jobs),
-            self._add(jobs_pb2.DESCRIPTOR.services_by_name["JobService"], {"Submit": self._submit_any}),
-        ]
-        for methods in by_service:
-            handlers = {method.descriptor.name: partial(self._analyze, method) for method in methods}
-            names.append(self._add(methods[0].descriptor.containing_service, handlers))
-        for name in names:
-            self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
-        reflection.enable_server_reflection(
-            [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], self._servers[0]
-        )
+        self._offer(methods, calls, jobs, transfers)
         self._dispatcher.start()
         for server in self._servers:
             server.start()
@@ -145,79 +124,29 @@ class Server:
         except (RuntimeError, OSError):
             raise InputError(f"Cannot listen on {address}. Is another program using that port?") from None
 
-    def _runner(self, location: str, wake: threading.Event) -> Runner:
+    def _runner(self, location: str, processes: Processes) -> Runner:
         if self._options.ray:
             from brevilex.runtime.ray_jobs import RayJobs
 
             return RayJobs(self._options.ray, location)
-        memory = self._options.memory and self._options.memory << 20
-        return Processes(location, self.services, wake.set, memory=memory)
+        processes.warm_up()
+        return processes
 
-    def _analyze(self, method: Method, request: Any, call: grpc.ServicerContext) -> Any:
-        if method.is_long:
-            return self._submit(method, request)
-        if request.run.request_id or request.run.gpus:
-            raise InputError(f"{method.analysis.command} takes request_id and gpus only as a submitted job.")
-        context = Context()
-        call.add_callback(context.cancelled.set)
-        return self._executor.run(method, request, context, keep=False)
-
-    def _submit_any(self, submission: jobs_pb2.SubmitRequest, _: grpc.ServicerContext) -> Operation:
-        if not (method := self._methods.get(kind := submission.request.TypeName())):
-            raise InputError(f"This server does not offer an analysis that takes {kind[:80]!r}.")
-        try:
-            return self._submit(method, method.request_type.FromString(submission.request.value))
-        except DecodeError:
-            raise InputError(f"The request is no {kind}.") from None
-
-    def _submit(self, method: Method, request: Any) -> Operation:
-        if request.run.gpus and not self._options.ray:
-            raise InputError("gpus applies only to a server that uses Ray.")
-        return self._jobs.submit(self._executor.job(method, request), request.run.request_id)
-
-    def _add_object(self, service: ServiceDescriptor, servicer: object) -> str:
-        def handle(name: str, request: Any, _: grpc.ServicerContext) -> Any:
-            return getattr(servicer, name)(request)
-
-        return self._add(service, {method.name: partial(handle, method.name) for method in service.methods})
-
-    def _add(self, service: ServiceDescriptor, handlers: Mapping[str, Handler]) -> str:
-        methods = {name: self._rpc(service.methods_by_name[name], handlers[name]) for name in handlers}
-        self._servers[0].add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(service.full_name, methods)]
-        )
-        return str(service.full_name)
-
-    def _rpc(self, method: MethodDescriptor, handler: Handler) -> Any:
-        label = f"{method.containing_service.name}/{method.name}"
-
-        @contextlib.contextmanager
-        def guarded(call: grpc.ServicerContext) -> Iterator[None]:
-            start, code = time.perf_counter(), grpc.StatusCode.OK
-            try:
-                yield
-            except GeneratorExit:
-                code = grpc.StatusCode.CANCELLED
-                raise
-            except BaseException as error:  # a panic in a compiled library is no Exception
-                code, message = status_of(error)
-                call.abort(code, message)
-            finally:
-                self._metrics.count_call(label, code.name, time.perf_counter() - start)
-
-        def answer(request: Any, call: grpc.ServicerContext) -> Any:
-            with guarded(call):
-                return handler(request, call)
-
-        def stream(request: Any, call: grpc.ServicerContext) -> Iterator[Any]:
-            with guarded(call):
-                yield from handler(request, call)
-
-        return getattr(grpc, f"{call_kind(method)}_rpc_method_handler")(
-            stream if method.server_streaming else answer,
-            message_factory.GetMessageClass(method.input_type).FromString,
-            lambda response: response.SerializeToString(),
-        )
+    def _offer(self, methods: Sequence[Method], calls: Calls, jobs: Jobs, transfers: Transfers) -> None:
+        servicers = {
+            store_pb2.DESCRIPTOR.services_by_name["StoreService"]: transfers,
+            Operation.DESCRIPTOR.file.services_by_name["Operations"]: jobs,
+            jobs_pb2.DESCRIPTOR.services_by_name["JobService"]: calls,
+        }
+        services = {service: handlers_of(service, servicer) for service, servicer in servicers.items()}
+        for method in methods:
+            handler: Handler = partial(calls.answer, method)
+            services.setdefault(method.descriptor.containing_service, {})[method.descriptor.name] = handler
+        for service, handlers in services.items():
+            add_service(self._servers[0], service, handlers, self._metrics)
+            self._health.set(service.full_name, health_pb2.HealthCheckResponse.SERVING)
+        names = [*(service.full_name for service in services), health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(names, self._servers[0])
 
 
 def serve_until_stopped(services: Sequence[str], options: ServerOptions) -> None:
@@ -226,8 +155,8 @@ def serve_until_stopped(services: Sequence[str], options: ServerOptions) -> None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     server = Server(services, options)
-    others = "".join(f", {role} on {address}" for role, address in server.addresses.items() if role != "rpc")
-    offered = ", ".join(server.services) + (f" ({others[2:]})" if others else "")
+    others = ", ".join(f"{role} on {address}" for role, address in server.addresses.items() if role != "rpc")
+    offered = ", ".join(server.services) + (f" ({others})" if others else "")
     print(f"Serving {offered} on {server.addresses['rpc']}", flush=True)
     while not stopping.wait(0.2):
         pass

@@ -1,11 +1,19 @@
-"""The one place where errors become status codes."""
+"""The one place where errors become status codes, of a call or of a process."""
+
+import contextlib
+import importlib.metadata
+import os
+from collections.abc import Iterator
+from typing import Any
 
 import grpc
 
 from brevilex.core.errors import CancelledError, InputError, ServerError
+from brevilex.runtime.formats import FormatError
 from brevilex.runtime.logs import log
 from brevilex.runtime.store import NotFoundError, StoreError, StoreFullError
 
+VERSION = importlib.metadata.version("brevilex")
 _MESSAGE_BYTES = 7000  # gRPC may refuse a status over 8 KiB, once percent-encoded
 
 
@@ -17,7 +25,25 @@ class CrashError(ServerError):
     """A job's process died."""
 
 
+class VersionError(ServerError):
+    def __init__(self, message: str = f"A Ray node runs another version of Brevilex than {VERSION}.") -> None:
+        super().__init__(message)
+
+
+class RelayedError(Exception):
+    """The error of an operation, to be passed on as it is."""
+
+    def __init__(self, status: Any) -> None:
+        super().__init__(status.message)
+        self.code = next(code for code in grpc.StatusCode if code.value[0] == status.code)
+
+
+OBSTACLES = (StoreFullError, VersionError)
+"""What stops a run through no fault of its own. Its process records no outcome, and tells who started it."""
+_EXIT_STATUSES = dict(zip((74, 78), OBSTACLES, strict=True))
 _CODES = {
+    FormatError: grpc.StatusCode.FAILED_PRECONDITION,
+    VersionError: grpc.StatusCode.FAILED_PRECONDITION,
     NotFoundError: grpc.StatusCode.NOT_FOUND,
     InputError: grpc.StatusCode.INVALID_ARGUMENT,
     ExhaustedError: grpc.StatusCode.RESOURCE_EXHAUSTED,
@@ -29,6 +55,8 @@ _CODES = {
 
 def status_of(error: BaseException, operation: str | None = None) -> tuple[grpc.StatusCode, str]:
     """A bug's text stays in the server's log."""
+    if isinstance(error, RelayedError):
+        return error.code, str(error)
     for kind, code in _CODES.items():
         if isinstance(error, kind):
             return code, _shortened(str(error))
@@ -38,6 +66,20 @@ def status_of(error: BaseException, operation: str | None = None) -> tuple[grpc.
     if isinstance(error, MemoryError):
         return grpc.StatusCode.RESOURCE_EXHAUSTED, "There is too little memory for this run."
     return grpc.StatusCode.INTERNAL, f"The run failed with {type(error).__name__}. The log has the details."
+
+
+@contextlib.contextmanager
+def telling_obstacles() -> Iterator[None]:
+    """End the process with a status that names the obstacle, since the store may have no room to."""
+    try:
+        yield
+    except OBSTACLES as error:
+        log.error("%s", error)
+        os._exit(next(status for status, kind in _EXIT_STATUSES.items() if isinstance(error, kind)))
+
+
+def obstacle_of(exit_status: int) -> Exception | None:
+    return _EXIT_STATUSES[exit_status]() if exit_status in _EXIT_STATUSES else None
 
 
 def _shortened(message: str) -> str:

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Protocol
 
 from brevilex.core.errors import InputError, ServerError
+from brevilex.runtime.formats import stamped, unstamped
 
 CHUNK_BYTES = 2**20
+SCRATCH = "partial"
 _ABANDONED_SECONDS = 24 * 3600
 
 
@@ -67,13 +69,25 @@ def prepare_store(location: str) -> Store:
     """Open a store, make it if it is missing, and check that jobs can rely on it."""
     store = open_store(location)
     store.prepare()
-    key = f"partial/{uuid.uuid4().hex}"
+    is_new, key = read_record(store, "format") is None, scratch_key()
     with contextlib.suppress(StoreFullError):  # a full store can still be read and cleared
+        if is_new:
+            store.create("format", stamped(b""))
         created = store.create(key, b"first"), store.create(key, b"second")
         store.delete(key)
         if created != (True, False):
             raise InputError(f"{store.location} ignores If-None-Match, so jobs could be lost or run twice.")
     return store
+
+
+def read_record(store: Store, key: str) -> bytes | None:
+    """What was stored `stamped`."""
+    return None if (stored := store.get(key)) is None else unstamped(stored, key)
+
+
+def scratch_key() -> str:
+    """A new key for what is deleted again soon."""
+    return f"{SCRATCH}/{uuid.uuid4().hex}"
 
 
 def checked_key(key: str) -> str:
@@ -90,13 +104,13 @@ class LocalStore:
 
     def prepare(self) -> None:
         try:
-            (self._root / "partial").mkdir(parents=True, exist_ok=True)
+            (self._root / SCRATCH).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot use {self._root} as the store: {error.strerror}.") from None
-        for path in (self._root / "partial").iterdir():
-            with contextlib.suppress(OSError):
+        for path in (self._root / SCRATCH).iterdir():
+            with contextlib.suppress(OSError, StoreError):
                 if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                    path.unlink()
+                    self.delete(f"{SCRATCH}/{path.name}")
 
     def size(self, key: str) -> int | None:
         with _translated(), contextlib.suppress(FileNotFoundError):
@@ -141,7 +155,7 @@ class LocalStore:
 
     @contextlib.contextmanager
     def _staged(self, target: Path, chunks: Iterable[bytes]) -> Iterator[Path]:
-        partial = self._root / "partial" / uuid.uuid4().hex
+        partial = self._root / scratch_key()
         with _translated():
             try:
                 with partial.open("wb") as stream:

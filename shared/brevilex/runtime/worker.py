@@ -1,6 +1,8 @@
 """Run a stored job. As a program, this is the process in which a server or a sweep runs its jobs."""
 
 import contextlib
+import gc
+import importlib
 import json
 import math
 import os
@@ -9,20 +11,19 @@ import signal
 import socket
 import sys
 import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from brevilex.core.context import Cluster, Context
 from brevilex.runtime.contents import Contents
 from brevilex.runtime.execution import Executor
+from brevilex.runtime.heartbeat import heartbeat
 from brevilex.runtime.logs import log, log_as_json
 from brevilex.runtime.methods import Method, methods_of
 from brevilex.runtime.records import Record
-from brevilex.runtime.store import NotFoundError, StoreError, StoreFullError, open_store
+from brevilex.runtime.status import OBSTACLES, telling_obstacles
+from brevilex.runtime.store import SCRATCH, NotFoundError, open_store
 from brevilex.v1.common_pb2 import Progress
-
-_HEARTBEAT_SECONDS = 5
 
 
 def run_job(
@@ -37,7 +38,7 @@ def run_job(
     """Leave the outcome in the store, however long the store is away."""
     record = Record(open_store(location, patience=math.inf), name)
     if record.final():
-        return None
+        return
     job = record.job()
     progress = Progress(
         command=job.command, state="running", create_time=job.create_time, node=node, gpu_ids=gpu_ids
@@ -56,49 +57,30 @@ def run_job(
     context = Context(
         threads=threads, on_progress=on_progress, on_metric=on_metric, checkpoints=record, cluster=cluster
     )
+
+    def beat() -> None:
+        if record.final() or not record.exists():
+            context.cancelled.set()
+        else:
+            record.report(progress)
+
     try:
-        with _heartbeat(record, progress, context.cancelled):
+        with heartbeat(beat):
             method = Method.named(job.command)
             request = method.request_type.FromString(job.request)
-            outcome = Executor(Contents(record.store)).run(method, request, context, keep=True)
-    except (KeyboardInterrupt, SystemExit):  # Ray is taking the worker away, and will run the job again
+            executor = Executor(Contents(record.store))
+            outcome = executor.run(method, request, context, keep=not name.startswith(SCRATCH))
+    except (KeyboardInterrupt, SystemExit, *OBSTACLES):  # by the first two, Ray takes its worker away
         raise
     except BaseException as error:  # a panic in a compiled library is no Exception
         outcome = error
-    while True:
-        try:
-            return record.finish(outcome)
-        except NotFoundError:  # cancelled and deleted meanwhile
-            return None
-        except StoreFullError:
-            time.sleep(1)
-
-
-@contextlib.contextmanager
-def _heartbeat(record: Record, progress: Progress, cancelled: threading.Event) -> Iterator[None]:
-    ended, start = threading.Event(), time.monotonic()
-
-    def beat() -> None:
-        # Often at first, for the progress bar of a short job.
-        while not ended.wait(min(0.1 + (time.monotonic() - start) / 20, _HEARTBEAT_SECONDS)):
-            with contextlib.suppress(StoreError):
-                if record.final() or not record.exists():
-                    return cancelled.set()
-                record.report(progress)
-        return None
-
-    record.report(progress)
-    thread = threading.Thread(target=beat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        thread.join()
+    if record.exists():  # it may have been cancelled and deleted meanwhile
+        record.finish(outcome, progress)
 
 
 def main(location: str, *services: str) -> None:
     """Take a job from each line of standard input, answer each with a line, and end with the input."""
+    gc.set_threshold(100_000)  # or it would walk the imported libraries again and again
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     with contextlib.suppress(OSError):  # short of memory, Linux then ends a job rather than the server
@@ -114,12 +96,14 @@ def main(location: str, *services: str) -> None:
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    for service in services:
-        methods_of(service)  # imported before the first job comes
+    for service in services:  # imported before the first job comes
+        methods_of(service)
+    importlib.import_module("brevilex.core.kernels")
     while True:
         name, threads = json.loads(orders.get())
         try:
-            run_job(location, name, threads)
+            with telling_obstacles():
+                run_job(location, name, threads)
         except NotFoundError:
             log.info("The job was deleted before it started", extra={"operation": name})
         os.write(answers, b"\n")

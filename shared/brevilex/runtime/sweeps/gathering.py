@@ -48,7 +48,7 @@ def gather(
     for number, (point, run) in enumerate(zip(spec.points(), runs, strict=True), 1):
         operation, summary = run.operation(), {}
         if operation.HasField("response"):
-            files = spec.method.response_type.FromString(operation.response.value).result.files
+            files = run.result().files
             file_ids |= {f"runs/{number}/{file.name}": file.file_id for file in files}
             record = json.loads(contents.read(file_ids[f"runs/{number}/{RESULT_FILE}"]))
             summary = record["summary"]
