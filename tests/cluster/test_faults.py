@@ -119,14 +119,30 @@ def test_a_job_that_crashes_or_runs_out_of_memory_fails_alone(tmp_path, study):
         assert files_of(client, bystander) == study.files
 
 
-def test_a_full_disk_damages_nothing(tmp_path, study, program):
-    small_disk = [program("unshare"), "-rm", "sh", "-c", 'mount -t tmpfs -o size=1m none "$0" && exec "$@"']
-    if subprocess.run([*small_disk, tmp_path, "true"]).returncode:
+@pytest.fixture
+def small_disk(tmp_path, program):
+    """Goes before a command, which then finds a disk of 1 MiB at `tmp_path / "disk"`."""
+    (disk := tmp_path / "disk").mkdir()
+    mount = [program("unshare"), "-rm", "sh", "-c", 'mount -t tmpfs -o size=1m none "$0" && exec "$@"', disk]
+    if subprocess.run([*mount, "true"]).returncode:
         pytest.skip("needs the right to mount a small disk in a namespace")
-    serve = [BREVILEX, "serve", "phonotactics", "--listen", "127.0.0.1:0", "--store", tmp_path]
+    return mount
+
+
+def test_a_full_disk_stops_a_sweep(tmp_path, study, small_disk):
+    spec = {"command": "phonotactics train", "options": {"lexicon": str(study.path)}}
+    (tmp_path / "sweep.yaml").write_text(json.dumps(spec | {"grid": {"seed": list(range(20))}}))
+    sweep = [BREVILEX, "sweep", "sweep.yaml", "--store", "disk", "--jobs", "1"]
+    done = subprocess.run([*small_disk, *sweep], cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 1
+    assert "disk: The store is full" in done.stderr.splitlines()[-1]
+
+
+def test_a_full_disk_damages_nothing(tmp_path, study, small_disk):
+    serve = [BREVILEX, "serve", "phonotactics", "--listen", "127.0.0.1:0", "--store", tmp_path / "disk"]
     rng = random.Random(0)
     words = ["".join(rng.choices("ptkmnaiu", k=12)) for _ in range(100_000)]
-    with serving([*small_disk, tmp_path, *serve]) as (address, _), Client(address) as client:
+    with serving([*small_disk, *serve]) as (address, _), Client(address) as client:
         until_done(client, earlier := study.submit(client))
         with pytest.raises(ServerError, match="The store is full"):
             client.run(phonotactics.train, words)  # the upload does not fit

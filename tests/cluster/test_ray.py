@@ -8,18 +8,23 @@ import sys
 import pytest
 
 from brevilex import phonotactics
+from brevilex.runtime import ray_jobs
 from brevilex.runtime.client import Client
 from brevilex.runtime.records import Record
+from brevilex.runtime.status import VersionError
 from brevilex.runtime.store import prepare_store
+from brevilex.runtime.sweeps.running import run_sweep
 from tests.cluster.following import files_of, until_running
 from tests.cluster.parts import RAY_TOKEN, S3_SECRET
 from tests.interfaces import BREVILEX, brevilex, eventually, running_server
+from tests.runtime.replicas import Replica
 
 PERMUTATIONS = """
-import pathlib, time, numpy as np, ray
+import pathlib, time, numpy as np, pytest, ray
 from brevilex.core.context import Context
 from brevilex.runtime import ray_tasks
 from brevilex.runtime.ray_tasks import RayCluster, connect
+from brevilex.runtime.status import VersionError
 from brevilex.stats.permutation import permutation_test
 from brevilex.stats.rivals import bootstrap
 
@@ -44,6 +49,10 @@ ray_tasks._spread = lambda *arguments: sent.append(1) or spread(*arguments)
 columns = np.random.default_rng(0).normal(size=(3, 500))
 here, there = (bootstrap(*columns, 2000, Context(cluster=cluster)) for cluster in (None, RayCluster()))
 assert sent and np.array_equal(here, there)
+
+ray_tasks.VERSION = "0.0.0"
+with pytest.raises(VersionError, match="given work by 0.0.0"):
+    bootstrap(*columns, 2000, Context(cluster=RayCluster()))
 """
 
 
@@ -66,6 +75,25 @@ def test_a_job_on_ray_goes_on_without_its_service(ray, bucket, study):
     said = records.data + ray.get(f"jobs/{job['submission_id']}/logs").data
     assert S3_SECRET.encode() not in said
     assert RAY_TOKEN.encode() not in said
+
+
+def test_another_version_on_ray_stops_a_sweep_and_holds_a_job(ray, bucket, study, tmp_path, monkeypatch):
+    store, version = prepare_store(bucket), ray_jobs.VERSION
+    monkeypatch.setattr(ray_jobs, "VERSION", "0.0.0")
+    (tmp_path / "sweep.yaml").write_text(f"command: phonotactics train\noptions: {{lexicon: {study.path}}}")
+    replica = Replica(store, ray_jobs.RayJobs(ray.address, bucket))
+    job = Record(store, replica.train({"text": "pat\ntap"}))
+    replica.dispatcher.start()
+    try:
+        with pytest.raises(VersionError):
+            run_sweep(tmp_path / "sweep.yaml", store=bucket, ray=ray.address)
+        eventually(lambda: isinstance(replica.dispatcher.trouble, VersionError))
+        assert job.progress().state == "queued"
+        monkeypatch.setattr(ray_jobs, "VERSION", version)
+        monkeypatch.setattr(ray_jobs, "_REFUSAL_SECONDS", 0)
+        assert eventually(job.final).HasField("response")
+    finally:
+        replica.dispatcher.stop()
 
 
 def test_a_training_sweep_takes_both_gpus_and_outlives_a_node(ray, bucket, study, tmp_path):

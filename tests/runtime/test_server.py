@@ -1,17 +1,22 @@
 """A real server, called through the schemas alone where that is the point."""
 
+import gzip
 import hashlib
 import json
 import random
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import psutil
 import pytest
 from google.longrunning import operations_pb2, operations_pb2_grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from brevilex import phonotactics
 from brevilex.core.errors import InputError, ServerError
+from brevilex.data.sources import File
+from brevilex.runtime.calls import SMALL_INPUT_BYTES
 from brevilex.runtime.client import Client
 from brevilex.v1 import phonotactics_pb2, store_pb2
 from brevilex.v1.common_pb2 import Input, Progress, ReadingOptions
@@ -79,6 +84,30 @@ def test_files_larger_than_a_message(server):
         model = client.run(phonotactics.train, words[:100], order=2)
         scores = client.run(phonotactics.score, model, words).scores
     assert scores.equals(phonotactics.score(model, words).scores)
+
+
+def test_a_quick_call_on_a_large_or_packed_input_runs_apart(tmp_path):
+    model = phonotactics.train(["pat", "tap"])
+    packed = File("words.gz", gzip.compress(b"pat\n"))
+    large = File("words.txt", b"pat\n" * (SMALL_INPUT_BYTES // 4 + 1))
+    with running_server(tmp_path, "phonotactics") as (address, process), Client(address) as client:
+        for words in (packed, large):
+            remote = client.run(phonotactics.score, model, words)
+            assert remote.as_folder().files == phonotactics.score(model, words).as_folder().files
+        with pytest.raises(InputError, match="damaged compressed file"):
+            client.run(phonotactics.score, model, File("cut.gz", packed.data[:-9]))
+        assert (list(client.jobs()), list((tmp_path / "partial").iterdir())) == ([], [])
+
+        (worker,) = psutil.Process(process.pid).children()
+        worker.suspend()
+        with ThreadPoolExecutor() as pool:
+            doomed = pool.submit(client.run, phonotactics.score, model, large)
+            eventually(lambda: list(tmp_path.glob("partial/*/job")))
+            assert client.run(phonotactics.score, model, ["pat"]).words == 1
+            worker.kill()
+            with pytest.raises(ServerError, match="was killed"):
+                doomed.result()
+        assert client.run(phonotactics.score, model, ["pat"]).words == 1
 
 
 def test_grpcurl_trains_and_scores(server, program):

@@ -6,14 +6,16 @@ import polars as pl
 import pytest
 
 from brevilex import phonotactics
+from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.data.sources import File
+from brevilex.runtime.client import Client
 from brevilex.runtime.contents import Contents
 from brevilex.runtime.store import prepare_store
 from brevilex.runtime.sweeps.results import Sweep
 from brevilex.runtime.sweeps.running import run_sweep
 from brevilex.runtime.sweeps.specs import MAX_RUNS, read_spec
-from tests.interfaces import BREVILEX, brevilex, eventually, made_up_frequencies
+from tests.interfaces import BREVILEX, brevilex, eventually, made_up_frequencies, running_server
 
 TRAIN = "command: phonotactics train\n"
 
@@ -51,6 +53,26 @@ def test_a_killed_sweep_resumes_without_redoing_runs(tmp_path):
     local = phonotactics.analyze(tmp_path / "list.txt", folds=0, resamples=5000, seed=3)
     assert files["runs/4/correlations.tsv"] == local.as_folder().files["correlations.tsv"]
     assert pl.read_csv(files["runs.tsv"], separator="\t")["seed"].to_list() == [0, 1, 2, 3]
+
+
+def test_what_a_running_sweep_needs_cannot_be_deleted(tmp_path):
+    (tmp_path / "words.txt").write_text("pat\ntap\n")
+    (tmp_path / "sweep.yaml").write_text(TRAIN + "options: {lexicon: words.txt}\ngrid: {order: [1, 2]}")
+    store, kept = str(tmp_path / "store"), set()
+    with running_server(store, "phonotactics") as (address, _), Client(address) as client:
+
+        def try_to_delete_all(*_):
+            for item in client.store.items():
+                with pytest.raises(InputError, match="a sweep needs it"):
+                    client.store.delete(item.id)
+                kept.add(item.id)
+
+        context = Context(on_progress=try_to_delete_all)
+        sweep, _ = run_sweep(tmp_path / "sweep.yaml", store=store, jobs=1, report=False, context=context)
+        assert (sweep.succeeded, len(kept)) == (2, 3)
+        for item in client.store.items():
+            client.store.delete(item.id)
+    assert not list(tmp_path.glob("store/files/*"))
 
 
 @pytest.mark.parametrize("given", ["options: {model: out}", "grid: {model: [out/result.json]}"])
