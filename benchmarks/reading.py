@@ -16,22 +16,24 @@ LETTERS = list("abcdefghijklmnoprstuvyzčėšž")
 SOUNDS = [*"ptkbdɡmnŋszʃʒlraeiouəɛɔ", "t͡ʃ", "pʰ", "aː", "iː", "ã", "ɛ̃"]
 
 
-def made_up(symbols: list[str], between: str = "") -> pl.Series:
+def made_up(symbols: list[str], count: int, rng: np.random.Generator, between: str = "") -> pl.Series:
     """Words of 4 to 12 symbols."""
-    rng = np.random.default_rng(0)
-    picks = pl.Series(symbols).gather(rng.integers(len(symbols), size=12 * LINES))
-    words = pl.DataFrame({"word": picks.reshape((LINES, 12)).arr.to_list(), "n": rng.integers(4, 13, LINES)})
+    picks = pl.Series(symbols).gather(rng.integers(len(symbols), size=12 * count))
+    words = pl.DataFrame({"word": picks.reshape((count, 12)).arr.to_list(), "n": rng.integers(4, 13, count)})
     return words.select(pl.col("word").list.head("n").list.join(between)).to_series()
 
 
 def write_lexicons(folder: Path) -> None:
-    words, counts = made_up(LETTERS), 10**8 // np.arange(1, LINES + 1)
+    rng = np.random.default_rng(0)
+    words, counts = made_up(LETTERS, LINES, rng), 10**8 // np.arange(1, LINES + 1)
     counted = pl.DataFrame({"word": words, "count": counts})
     counted.write_csv(folder / "word count", separator=" ", include_header=False)
     counted.with_columns(pl.col("count") / 7).write_csv(folder / "quoted CSV", quote_style="non_numeric")
-    spaced = pl.DataFrame({"word": words, "ipa": made_up(SOUNDS, " ")})
+    spaced = pl.DataFrame({"word": words, "ipa": made_up(SOUNDS, LINES, rng, " ")})
     spaced.write_csv(folder / "WikiPron", separator="\t", include_header=False)
-    counted.with_columns(ipa="/ˈ" + made_up(SOUNDS) + "/").write_csv(folder / "raw IPA", separator="\t")
+    counted.with_columns(ipa="/ˈ" + made_up(SOUNDS, LINES, rng) + "/").write_csv(
+        folder / "raw IPA", separator="\t"
+    )
 
 
 def measure(path: Path) -> None:

@@ -1,11 +1,13 @@
 import json
 
 import grpc
+import polars as pl
 import pytest
 
 from brevilex.check import check
 from brevilex.core.errors import InputError
-from brevilex.data.sources import File
+from brevilex.data.cognate_exports import cldf_dataset
+from brevilex.data.sources import File, Folder
 from brevilex.v1.check_pb2 import CheckRequest, CheckResponse
 from brevilex.v1.common_pb2 import Input
 from tests.interfaces import brevilex, same_everywhere
@@ -82,6 +84,14 @@ def test_every_problem_is_listed_even_if_no_row_is_left():
     found = check(File("t.csv", ("word,count\n" + "a,-1\n" * 70).encode()))
     assert (found.used, list(found.problems["line"])) == (0, list(range(2, 72)))
     assert b"is negative" in found.to_files()["report.html"]
+
+
+def test_a_bad_row_among_cldf_judgments_is_a_problem():
+    columns = ("id", "gloss", "language", "form", "alignment", "note")
+    files = cldf_dataset(pl.DataFrame([("a", "eye", "North", "m a", "m a", "")], columns, orient="row"))
+    found = check(Folder("data", files | {"cognates.csv": b"Form_ID,Cognateset_ID\n1,a\n9,a\n"}))
+    assert (found.rows, found.used, found.rejected) == (2, 1, 1)
+    assert found.problems.rows() == [(3, "rejected", "in cognates.csv: there is no form '9'")]
 
 
 def test_findings_are_written_before_the_status_says_that_rows_were_rejected(inputs, tmp_path, server):

@@ -305,6 +305,23 @@ def test_cldf_tables_may_be_packed(cldf):
     )
 
 
+def test_cldf_tables_may_have_been_edited(cldf):
+    header, rest = cldf["forms.csv"].split(b"\n", 1)
+    edited = header.lower().replace(b",", b", ") + b"\n  \n" + rest
+    assert read_dataset(cldf | {"forms.csv": edited}).sets == read_dataset(cldf).sets
+    with pytest.raises(InputError, match="with ',' between them, and is: ID;"):
+        read_dataset(cldf | {"forms.csv": header.replace(b",", b";")})
+    renumbered = read_dataset(cldf | {"languages.csv": b"ID,Name\n1,Proto-X\n2.0,Upper\n"})
+    assert "lacks the IDs 2" in renumbered.reading.warnings[0]
+
+
+def test_a_lexibank_table_of_forms_alone():
+    text = "Language_ID,Segments,Cognacy,Partial_Cognacy\nProto,m a,,{0}\nNorth,m o,,{0}\n"
+    assert words(read(text.format(7))) == {"7": {"Proto": [list("ma")], "North": [list("mo")]}}
+    with pytest.raises(InputError, match="without cognate judgments"):
+        read(text.format(""))
+
+
 def test_cldf_slices_put_the_parts_of_a_word_in_different_sets(cldf):
     judgments = "ID,Form_ID,Cognateset_ID,Segment_Slice\n1,1,a,1:2\n2,1,b,3 4\n3,2,a,\n4,3,0,\n5,4,0,\n"
     cognates = read_dataset(cldf | {"cognates.csv": judgments.encode()})

@@ -241,3 +241,12 @@ def test_any_table_is_accounted_for_or_refused(rows):
     except InputError:
         return
     assert found.forms["line"].n_unique() == found.reading.used
+
+
+def test_a_final_period_and_full_width_letters_make_no_new_slot():
+    assert slot_of("N;NOM;SG.") == slot_of("Ｎ;ＮＯＭ；SG") == "N;NOM;SG"
+
+
+def test_a_column_of_remarks_is_no_slot():
+    table = File("nouns.csv", b"lemma,NOM.SG,GEN.SG,Remarks\nrosa,rosa,rosae,checked\nvia,via,viae,\n")
+    assert sorted(read_paradigms(table, {}).labels) == ["GEN.SG", "NOM.SG"]

@@ -38,6 +38,7 @@ EXPECTED = [(name, " ".join(strokes)) for name, strokes in STROKES.items()]
     "text",
     [
         JSON_LINES,
+        f"```json\n{JSON_LINES}```\n",
         gzip.compress(JSON_LINES.encode()),
         JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
         JSON_LINES.replace('"id"', '"Character"').encode("utf-8-sig"),

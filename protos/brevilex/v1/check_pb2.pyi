@@ -32,7 +32,7 @@ class CheckRequest(_message.Message):
     PROTO_FIELD_NUMBER: _builtins.int
     FEATURE_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """"lexicon", "cognates", "paradigms", "script" or "chains". Recognised by default."""
+    """"lexicon", "cognates", "paradigms", "script" or "chains". Recognized by default."""
     proto: _builtins.str
     """For cognate sets, the ancestor's name."""
     @_builtins.property

@@ -35,7 +35,7 @@ class CheckSettings(NumberSettings, WordSettings, total=False):
         Literal["orthography", "ipa", "segments", "ids"] | None,
         Setting(
             "Symbols are characters, IPA segments, whatever spaces separate, or the components of an "
-            "ideographic description sequence; recognised by default."
+            "ideographic description sequence; recognized by default."
         ),
     ]
 
@@ -55,7 +55,7 @@ def check(
 
     Args:
         file: A lexicon, cognate sets, paradigms, a script or transmission chains.
-        kind: What the file holds; recognised by default.
+        kind: What the file holds; recognized by default.
         proto: For cognate sets, the ancestor's name.
         feature: For chains, a column that describes the meanings. Repeats.
     """
@@ -75,15 +75,16 @@ def check(
     symbols = inventory(entries["segments"].str.extract_all("[^ ]+"))
     symbols = symbols.with_columns(example=entries[:, 0].gather(symbols["entry"])).drop("entry")
     alike = look_alikes(symbols["symbol"])[:LISTED_SYMBOLS]
+    problems = _problems(reading)
     return Findings(
         kind=kind,
         format=reading.format,
         columns=_columns(reading),
         notation=contents.notation,
-        rows=reading.rows,
+        rows=reading.used + problems.height,
         used=reading.used,
         merged=len(reading.merged),
-        rejected=len(reading.rejected),
+        rejected=problems.height - len(reading.merged),
         contents=[f"{count:,} {name}{'s' * (count != 1)}" for name, count in contents.counts.items()],
         languages=contents.languages,
         symbols=symbols.height,
@@ -91,7 +92,7 @@ def check(
         rare_symbols=symbols.filter("rare")["symbol"].tail(LISTED_SYMBOLS).to_list(),
         look_alikes=[" and ".join(map(describe, group[:10])) for group in alike],
         entries=entries,
-        problems=_problems(reading),
+        problems=problems,
         inventory=symbols,
     )
 
@@ -119,6 +120,10 @@ def _columns(reading: Reading) -> list[str]:
 
 def _problems(reading: Reading) -> pl.DataFrame:
     rejected = [(line, "rejected", cause) for line, cause in sorted(reading.rejected.items())]
+    if other := reading.beside:
+        rejected += [
+            (line, "rejected", f"in {other.name}: {cause}") for line, cause in other.rejected.items()
+        ]
     merged = [(line, "merged", "repeats an earlier row") for line in reading.merged]
     schema = {"line": pl.Int64, "status": pl.String, "cause": pl.String}
     return pl.DataFrame(rejected + merged, schema, orient="row")

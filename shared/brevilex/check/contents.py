@@ -13,6 +13,7 @@ from brevilex.data.lexicons import read_lexicon
 from brevilex.data.paradigms import read_paradigms
 from brevilex.data.reading import Reading
 from brevilex.data.scripts import read_script
+from brevilex.data.segments import SPACE
 from brevilex.data.sources import Source
 
 
@@ -29,7 +30,7 @@ class Contents:
 
 
 def _spaced(texts: pl.Series) -> pl.Series:
-    return texts.str.replace_all(" ", "␣", literal=True).str.split("").list.join(" ")
+    return texts.str.replace_all(" ", SPACE, literal=True).str.split("").list.join(" ")
 
 
 def _lexicon(source: Source, settings: Any) -> Contents:
@@ -71,7 +72,9 @@ def _paradigms(source: Source, settings: Any) -> Contents:
     paradigms = read_paradigms(source, settings)
     forms = paradigms.forms
     segments = forms["form"] if paradigms.spaced else _spaced(forms["form"])
-    entries = forms.select("lemma", "form", tags=pl.col("slot").replace(paradigms.labels), segments=segments)
+    entries = forms.select(
+        "lemma", "form", tags=pl.col("slot").replace(paradigms.labels), pos="pos", segments=segments
+    )
     cells = forms.group_by("pos", "lexeme", "slot").agg(pl.col("form").count())["form"]
     # A noun does not lack the slots of verbs.
     systems = forms.group_by("pos").agg(pl.col("lexeme", "slot").n_unique().cast(pl.Int64))

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from brevilex.core.errors import InputError
+from brevilex.data.columns import column_key
+from brevilex.data.packages import PACKINGS
 from brevilex.data.sources import MAX_BYTES, File, Folder
 
 Row = dict[str, str]
@@ -76,16 +78,26 @@ class CldfDataset:
         try:
             lines = io.StringIO(file.text(dialect.python_encoding))
             with UnicodeReaderWithLineNumber(lines, dialect=dialect) as reader:
-                rows = {line: cells for line, cells in reader if any(cells)}
+                rows = {line: cells for line, cells in reader if any(map(str.strip, cells))}
         except (csv.Error, TypeError) as error:
             raise InputError(f"{file.name} cannot be read as {self.name} describes it: {error}.") from None
         header: Sequence[str] = rows.pop(min(rows)) if dialect.header and rows else list(columns)
-        known = [(at, columns[title]) for at, title in enumerate(header) if title in columns]
+        # An editor may have changed the case or spacing of the header, but an exact title wins.
+        places = {column_key(title): at for at, title in enumerate(header)}
+        places |= {title: at for at, title in enumerate(header)}
+        known = [
+            (at, column)
+            for title, column in columns.items()
+            if (at := places.get(title, places.get(column_key(title)))) is not None
+        ]
         keys = [
             str(column.propertyUrl or "").partition("terms.rdf#")[2] or column.header for _, column in known
         ]
         if missing := [key for key in required if key not in keys]:
-            raise InputError(f"{file.name} has no column that {self.name} marks as {missing[0]}.")
+            raise InputError(
+                f"{file.name} has no column that {self.name} marks as {missing[0]}. Its first row must name "
+                f"the columns, with {dialect.delimiter!r} between them, and is: {' | '.join(header)[:200]}"
+            )
         spellings = [(column.inherit_null(), column.inherit("separator")) for _, column in known]
         read: dict[int, Row] = {}
         for line, cells in rows.items():
@@ -94,14 +106,14 @@ class CldfDataset:
                     f"{file.name}, line {line}: there are {len(cells)} cells, not {len(header)}."
                 )
             read[line] = {
-                key: "" if cells[at] in nulls else cells[at].replace(separator or " ", " ").strip()
+                key: "" if cells[at].strip() in nulls else cells[at].replace(separator or " ", " ").strip()
                 for key, (at, _), (nulls, separator) in zip(keys, known, spellings, strict=True)
             }
         return file.name, read
 
     def _file(self, url: str) -> File:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(self.name), url))
-        for name in path, f"{path}.gz":
+        for name in (path + packing for packing in PACKINGS):
             if name in self.folder.files:
                 return File(name, self.folder.files[name])
         if f"{path}.zip" not in self.folder.files:

@@ -9,7 +9,8 @@ from brevilex.data.columns import column_key
 
 # Also *Germanic, Pre-Latin, Common Slavic, and abbreviations such as PGmc and POc; but POL is Polish.
 _RECONSTRUCTION = re.compile(
-    r"(?i:(?<![a-z])(proto|reconstr|rekonstr|ancest|etymon)|^(\*|pre-|common\b))|^(P[A-Z]+[a-z]+|PIE|PMP)$"
+    r"(?i:(?<![a-z])(proto|reconstr|rekonstr|ancest|etymon)|^(\*|pre-|(common|gold|truth|answer)\b))"
+    r"|^(P[A-Z]+[a-z]+|PIE|PMP)$"
 )
 _QUALIFIER = re.compile(r"\(.*\)|\[.*\]|(?i:[\W_](ipa|orthography|spelling|segments|tokens|forms?))$")
 _STAGES = re.compile(r"^(?:ancient|archaic|classical|early|late|middle|old|vulgar)*")

@@ -18,6 +18,9 @@ from brevilex.data.variants import EXPORTED_BLANKS, has_note, split_variants, wi
 MAX_CELL_LENGTH = 10_000
 QUERY = "?"
 
+_BRACKET = re.compile(r"[()\[\]{}]")
+_ERROR = re.compile(SPREADSHEET_ERROR)
+
 
 class Cell(NamedTuple):
     row: int
@@ -80,7 +83,7 @@ def segment_cells(
         if len(form) > MAX_FORM_LENGTH:
             cause = f"{cell.language}: {text[:60]!r} is over the limit of {MAX_FORM_LENGTH} sounds"
             table.reading.reject(int(table.lines[cell.row]), cause)
-        elif re.search(r"[()\[\]{}]", text) or re.search(SPREADSHEET_ERROR, cell.text):
+        elif _BRACKET.search(text) or _ERROR.search(cell.text):
             cause = f"{cell.language}: {cell.text[:60]!r} has an unmatched bracket or is a spreadsheet error"
             table.reading.reject(int(table.lines[cell.row]), cause)
         elif form:

@@ -16,6 +16,9 @@ from brevilex.data.settings import refuse_options
 from brevilex.data.sources import Folder
 from brevilex.data.tables import Table
 
+Judged = dict[int, list[tuple[list[str], str]]]
+"""By a form's line, each set that it is in, with the segments that belong there."""
+
 # Lexibank's own columns for cognate IDs, which have no CLDF property.
 _COGNACY_COLUMNS = ("Partial_Cognacy", "Cognacy")
 _ROLES = {
@@ -36,6 +39,9 @@ def read_cldf(folder: Folder, settings: CognateSettings, choice: Choice) -> tupl
         raise InputError(f"{name or dataset.name} has no forms.")
     reading = Reading(name, "CLDF Wordlist", len(forms))
     languages, concepts = dataset.names("LanguageTable"), dataset.names("ParameterTable")
+    unlisted = {form["languageReference"] for form in forms.values()} - languages.keys() - {""}
+    if languages and unlisted:
+        reading.warn(f"the table of languages lacks the IDs {', '.join(sorted(unlisted)[:10])}.")
     if len({column_key(title) for title in languages.values()}) < len(languages):
         languages = {}
     # Options may call a language by its ID as well as by its name.
@@ -44,7 +50,7 @@ def read_cldf(folder: Folder, settings: CognateSettings, choice: Choice) -> tupl
     }
     languages = {id_: title for id_, title in languages.items() if id_ not in asked - {*languages.values()}}
 
-    judged = _cognate_table(dataset, forms, settings)
+    judged, reading.beside = _cognate_table(dataset, forms, settings)
     if not judged:
         judged = _cognates_among_forms(forms, reading)
     lines, judgments, rows = [], [], []
@@ -72,14 +78,13 @@ def read_cldf(folder: Folder, settings: CognateSettings, choice: Choice) -> tupl
 
 def _cognate_table(
     dataset: CldfDataset, forms: Mapping[int, Row], settings: CognateSettings
-) -> dict[int, list[tuple[list[str], str]]]:
-    """By a form's line, each set that it is in, with the segments that belong there."""
+) -> tuple[Judged, Reading]:
     name, rows = dataset.rows("CognateTable", "formReference", "cognatesetReference")
     reading, lines = Reading(name, "CLDF", len(rows)), {form["id"]: line for line, form in forms.items()}
     if rows and len(lines) < len(forms):
         line = next(line for line, form in forms.items() if lines[form["id"]] != line)
         raise InputError(f"{dataset.name}: the form ID {forms[line]['id']!r} of line {line} is used twice.")
-    judged: dict[int, list[tuple[list[str], str]]] = {}
+    judged: Judged = {}
     for line, row in rows.items():
         if row["formReference"] not in lines:
             reading.reject(line, f"there is no form {row['formReference']!r}")
@@ -93,7 +98,7 @@ def _cognate_table(
     if doubtful := sum(row.get("doubt", row.get("Doubt")) in ("true", "yes") for row in rows.values()):
         reading.warn(f"{doubtful:,} judgments are marked as doubtful, and count like the others.")
     reading.finish(settings)
-    return judged
+    return judged, reading
 
 
 def _slice(segments: list[str], ranges: str) -> list[str] | None:
@@ -107,9 +112,7 @@ def _slice(segments: list[str], ranges: str) -> list[str] | None:
     return chosen or segments
 
 
-def _cognates_among_forms(
-    forms: Mapping[int, Row], reading: Reading
-) -> dict[int, list[tuple[list[str], str]]]:
+def _cognates_among_forms(forms: Mapping[int, Row], reading: Reading) -> Judged:
     for column in "cognatesetReference", *_COGNACY_COLUMNS:
         written = [form.get(column, "") for form in forms.values()]
         if any(written):

@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 
 import numpy as np
 import polars as pl
 from rapidfuzz.distance import Indel
+from rapidfuzz.process import cpdist
 
 from brevilex.core.errors import InputError, suggest
 from brevilex.data.cells import is_number, share_matching
@@ -85,7 +85,7 @@ def choose_languages(
 
 def not_languages(columns: Mapping[str, pl.Series], proto: str | None) -> dict[str, str]:
     """Columns whose content gives them away as glosses or notes, each with the reason."""
-    forms = {name: first_forms(cells.head(2000)) for name, cells in columns.items()}
+    forms = {name: first_forms(cells.head(2000).to_list()) for name, cells in columns.items()}
     filled = {name: cells.filter(cells != "") for name, cells in forms.items() if (cells != "").any()}
     spaced = {name for name, cells in filled.items() if looks_spaced(cells)}
     in_ipa = {name for name, cells in filled.items() if share_matching(cells, _IPA_LETTER) > 0.05}
@@ -122,10 +122,14 @@ def _is_unrelated(words: Sequence[str], others: Sequence[Sequence[str]]) -> bool
     if len(rows) < 10:
         return False
 
-    def resemblance(row: int, compared: int) -> float:
-        return fmean(Indel.normalized_similarity(words[row], o[compared]) for o in others if o[compared])
-
     # Shuffled, since in a sorted list even a fixed distance can pair similar words.
     shuffled = np.random.default_rng(0).permutation(rows).tolist()
-    rows, elsewhere = shuffled, shuffled[1:] + shuffled[:1]
-    return fmean(resemblance(a, a) - resemblance(a, b) for a, b in zip(rows, elsewhere, strict=True)) < 0.06
+    own = [words[row] for row in shuffled]
+
+    def resemblance(compared: list[int]) -> float:
+        theirs = [other[row] for other in others for row in compared]
+        scores = cpdist(own * len(others), theirs, scorer=Indel.normalized_similarity, dtype=np.float64)
+        filled = np.fromiter(map(bool, theirs), bool).reshape(len(others), -1)
+        return float(scores.reshape(filled.shape).mean(axis=0, where=filled).mean())
+
+    return resemblance(shuffled) - resemblance(shuffled[1:] + shuffled[:1]) < 0.06

@@ -15,6 +15,7 @@ from brevilex.data.cognate_cells import (
 )
 from brevilex.data.cognate_languages import choose_languages
 from brevilex.data.cognate_sets import Choice, Cognates, CognateSet, CognateSettings, Form
+from brevilex.data.columns import column_key
 from brevilex.data.reading import name_lines
 from brevilex.data.segments import normalize
 from brevilex.data.tables import SPREADSHEET_ERROR, Table
@@ -35,12 +36,16 @@ def parse_judgments(written: pl.Series) -> Judgments:
 
 
 def judgments_of(table: Table) -> Judgments:
-    if "cognates" not in table.roles:
+    if (given := table.get("cognates")) is None or (given == "").all():
+        # Lexibank's table of forms has both columns, and mostly fills one.
+        keys = [column_key(title) for title in table.header or ()]
+        if "partialcognacy" in keys:
+            table.roles["cognates"] = keys.index("partialcognacy")
+    if (written := table.get("cognates")) is None or (written == "").all():
         raise InputError(
             f"{table.name} is a word list without cognate judgments. Add a COGID column, "
-            "or name yours with --column cognates=NAME."
+            "or name yours with --column cognates=NAME. Of a CLDF dataset, name the folder."
         )
-    written = table.require("cognates")
     table.reject(written.str.contains(SPREADSHEET_ERROR), "the cognate ID {} is a spreadsheet error", written)
     return parse_judgments(written)
 

@@ -69,7 +69,7 @@ class Choice:
         optional: A name that the file lacks is no error, as when the names come from a trained model.
         insists_on_proto: The user gave `proto`, so it must be found even if `optional`.
         needs_ancestor: A file in which none can be found is an error, unless `optional`.
-        profile: That of a trained model, for when the settings have none.
+        profile: That of a trained model, unless the settings give a profile or a notation.
     """
 
     proto: str | None = None

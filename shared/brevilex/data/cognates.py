@@ -37,6 +37,8 @@ def read_cognates(source: Source, settings: CognateSettings, choice: Choice) -> 
         if settings.get("notation"):
             raise InputError("--notation has no use, since --profile says what the sounds are.")
         choice = replace(choice, profile=read_profile(profile))
+    elif settings.get("notation"):
+        choice = replace(choice, profile=None)
     loaded, judgments = load(source), None
     if isinstance(loaded, Folder):
         table, judgments = read_cldf(loaded, settings, choice)

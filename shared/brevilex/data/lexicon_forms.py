@@ -23,10 +23,16 @@ from brevilex.data.segments import (
 )
 from brevilex.data.settings import FileSettings, LexiconSettings
 from brevilex.data.tables import SPREADSHEET_ERROR, Table
-from brevilex.data.variants import EXPORTED_BLANKS, NO_FORM, has_note, split_variants, with_optional_sounds
+from brevilex.data.variants import (
+    DICTIONARY_MARK,
+    EXPORTED_BLANKS,
+    NO_FORM,
+    has_note,
+    split_variants,
+    with_optional_sounds,
+)
 
 _IPA_MARKS = r"[ˈˌːˑʰʲʷ˥-˩\u0361\u035c]|^/.+/$"
-_DICTIONARY_MARK = r"[,;~/(\[{“‘*]"
 _ONE_TRANSCRIPTION = r"^(?:/[^,;~/(\[{“‘*]+/|\[[^,;~/(\[\]{“‘*]+\])$"
 
 
@@ -102,7 +108,7 @@ def separate_variants(
                 f"cells with commas or brackets are one word each ({lines}). --variants splits them."
             )
         return None
-    suspect = cells.str.contains(rf"{_DICTIONARY_MARK}|^(?:{NO_FORM.pattern})$") & (cells != "")
+    suspect = cells.str.contains(rf"{DICTIONARY_MARK.pattern}|^(?:{NO_FORM.pattern})$") & (cells != "")
     if spelling.notation == "ipa":
         suspect = (suspect & ~cells.str.contains(_ONE_TRANSCRIPTION)) | cells.is_in(EXPORTED_BLANKS)
     rows = np.flatnonzero(suspect.to_numpy() & table.accepted())

@@ -6,6 +6,8 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 MAX_METADATA_BYTES = 2**24
+PACKINGS = ("", ".gz", ".xz", ".bz2")
+"""What may follow the name that the metadata gives a file."""
 
 
 def named_files(metadata: bytes) -> list[str]:
@@ -22,9 +24,7 @@ def named_files(metadata: bytes) -> list[str]:
         return []
     names += [*_texts(description, "dc:source"), "sources.bib"]
     inside = [PurePosixPath(name).as_posix() for name in names if _stays_inside(name)]
-    return list(
-        dict.fromkeys(name + packing for name in inside for packing in ("", ".zip", ".gz", ".xz", ".bz2"))
-    )
+    return list(dict.fromkeys(name + packing for name in inside for packing in (*PACKINGS, ".zip")))
 
 
 def _records(description: Any, key: str) -> list[dict[str, Any]]:

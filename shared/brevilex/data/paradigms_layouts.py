@@ -42,6 +42,7 @@ WIDE = replace(
 _NOT_SLOTS = {
     *map(column_key, WIDE.roles["lemma"]),
     *("", "variants", "translation", "english", "note", "notes", "comment", "comments", "source", "example"),
+    *("remark", "remarks", "sources", "examples", "reference", "references", "page", "definition", "speaker"),
 }
 _SLOT_NAME = re.compile(r"(?i)\w[;.]\w|\b[123]|\b(inf|sg|sing|nom|pres|prs)")
 

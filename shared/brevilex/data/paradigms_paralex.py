@@ -5,10 +5,10 @@ import re
 from typing import NamedTuple
 
 from brevilex.core.errors import InputError
+from brevilex.data.packages import PACKINGS
 from brevilex.data.sources import File, Folder
 from brevilex.data.tables import Layout, read_table
 
-_PACKED = ("", ".gz", ".xz", ".bz2")
 _TABLE_NAME = r"(?i)(^|[/_.-]){}\.[ct]sv(\.(gz|xz|bz2))?$"
 
 
@@ -46,8 +46,13 @@ def _described_tables(folder: Folder) -> dict[str, list[str]]:
             for table in json.loads(text)["resources"]
             if (path := table.get("path"))
         }
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{described[0]} is not the metadata of a Paralex package ({error!r}).") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{described[0]} is not valid JSON: {error}.") from None
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(
+            f"{described[0]} is not the metadata of a Paralex package: it needs a list of resources, "
+            "each with a name and a path."
+        ) from None
 
 
 def _table(folder: Folder, paths: dict[str, list[str]], name: str) -> File | None:
@@ -59,7 +64,7 @@ def _table(folder: Folder, paths: dict[str, list[str]], name: str) -> File | Non
     parts = []
     for path in paths.get(name, []):
         path = path.removeprefix("./")
-        member = next((path + suffix for suffix in _PACKED if path + suffix in folder.files), None)
+        member = next((path + suffix for suffix in PACKINGS if path + suffix in folder.files), None)
         if member is None:
             raise InputError(
                 f"{folder.name} lacks {path}, which its metadata names. If that file is compressed, unpack "

@@ -1,6 +1,7 @@
 """The tags that name a slot of a paradigm."""
 
 import re
+import unicodedata
 
 import polars as pl
 
@@ -19,7 +20,9 @@ _TAG = re.compile(r"(?:\([^)]*\)|[^;|,])+")
 
 
 def split_tags(tags: str) -> list[str]:
-    return list(filter(None, (tag.strip() for tag in _TAG.findall(tags))))
+    return list(
+        filter(None, (tag.strip().rstrip(".") for tag in _TAG.findall(unicodedata.normalize("NFKC", tags))))
+    )
 
 
 def slot_of(tags: str) -> str:

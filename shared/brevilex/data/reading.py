@@ -34,6 +34,8 @@ class Reading:
     titles: list[str] = field(default_factory=list)
     roles: dict[str, int] = field(default_factory=dict)
     """Each role's place among the columns' `titles`."""
+    beside: "Reading | None" = None
+    """That of a second table which the rows depend on, as CLDF's forms do on its cognate judgments."""
 
     @property
     def used(self) -> int:

@@ -42,6 +42,8 @@ def read_rows(
     for magic, kind in _DOCUMENTS.items():
         if file.data.startswith(magic):
             raise InputError(f"{file.name} is {kind}. Save its table as a text file or a workbook.")
+    if file.data[257:262] == b"ustar" and b"\0" in file.data[:257]:
+        raise InputError(f"{file.name} is a tar archive. Unpack it, and name the file that you want.")
     text, prose = inside_fences(file.text(settings.get("encoding")))
     separator = settings.get("separator")
     if not separator and (value := json_value(file.name, text)) is not None:

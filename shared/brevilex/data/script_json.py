@@ -8,6 +8,7 @@ import numpy as np
 
 from brevilex.core.errors import InputError
 from brevilex.data.frames import cell_text
+from brevilex.data.markup import inside_fences
 from brevilex.data.reading import BadCellError, Reading
 from brevilex.data.script_columns import LAYOUT
 from brevilex.data.settings import FileSettings, refuse_options
@@ -18,7 +19,8 @@ from brevilex.data.tables import Layout, Table, column_key, read_table
 def json_table(file: File, layout: Layout, settings: FileSettings) -> tuple[Table, bool]:
     """JSON as a table, and whether its sequences are lists. Columns are then found as in any other."""
     refuse_options(settings, file.name, "JSON", "separator", "header", "sheet")
-    name, records = _json_records(file.name, file.text(settings.get("encoding")))
+    text, prose = inside_fences(file.text(settings.get("encoding")))
+    name, records = _json_records(file.name, text)
     rows, faults = {}, {}
     for line, record in records.items():
         try:
@@ -33,6 +35,8 @@ def json_table(file: File, layout: Layout, settings: FileSettings) -> tuple[Tabl
     table.lines = np.array(list(rows))[table.lines - 1]
     faults |= dict.fromkeys(rows.keys() - set(table.lines.tolist()), "the entry is empty")
     table.reading = Reading(name, "json", len(records), rejected=faults)
+    if prose:
+        table.reading.warn("the text around the code block is no data.")
     key = table.title(table.roles["strokes"]) if "strokes" in table.roles else None
     return table, all(isinstance(records[line].get(key, []), list) for line in rows) and key is not None
 

@@ -180,7 +180,8 @@ def _cut_cells(
         reading,
     )
     if surplus is not None:
-        table.reject(surplus != "", f"there are more than {width} cells; the rest is {{}}", surplus)
+        too_many = f"are more than {width} cells" if width > 1 else "is more than one cell"
+        table.reject(surplus != "", f"there {too_many}; the rest is {{}}", surplus)
     return table
 
 

@@ -5,6 +5,7 @@ import re
 EXPORTED_BLANKS = {"NA", "N/A", "n/a", "#N/A", "NULL", "NaN"}
 NO_FORM = re.compile(r"[-–—−?∅Ø.…\s]*")
 
+DICTIONARY_MARK = re.compile(r"[,;~/(\[{“‘*]")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|“[^”]*”|‘[^’]*’")
 _ENCLOSED = re.compile(r"(^|[,;~] ?)\*?(?:/([^/]+)/|\[([^\[\]]+)\])(?= *(?:$|[,;~(\[{‘“]))")
 # Up to three characters in brackets that touch a form; but (en) and (US) name a language or a region.
@@ -18,6 +19,8 @@ def split_variants(cell: str, *, spaced: bool = False) -> list[str]:
     """The forms in a cell, without asterisks and bracketed notes."""
     if cell in EXPORTED_BLANKS:
         return []
+    if not DICTIONARY_MARK.search(cell):  # as most cells are
+        return [] if NO_FORM.fullmatch(cell) else [" ".join(cell.split()) if spaced else cell.strip(" ")]
     cell = _unwrap(cell)
     while (bare := _BRACKETED.sub("", cell)) != cell:
         cell = bare
@@ -29,11 +32,15 @@ def split_variants(cell: str, *, spaced: bool = False) -> list[str]:
 
 def with_optional_sounds(cell: str, *, spaced: bool = False) -> list[str]:
     """`bʌt(ə)n` with its optional sounds, and without them. A cell that has none stays as it is."""
+    if "(" not in cell:
+        return [cell]
     optional = _SPACED_OPTIONAL if spaced else _OPTIONAL
     return list(dict.fromkeys([optional.sub(r"\1\2", cell), optional.sub("", cell)]))
 
 
 def has_note(cell: str) -> bool:
+    if not DICTIONARY_MARK.search(cell):
+        return False
     return bool(_LEADING_LABEL.search(cell) or _BRACKETED.search(_unwrap(cell)))
 
 
