@@ -6,8 +6,10 @@ import pytest
 
 from brevilex import reconstruction
 from brevilex.core.errors import InputError
+from brevilex.data.cognates import CognateSet
 from brevilex.reconstruction.artificial import PROTO, SOUND_CHANGES, artificial_family, as_table
 from brevilex.reconstruction.metrics import calibration_error
+from brevilex.reconstruction.taught import Taught
 from tests.interfaces import same_everywhere
 
 FAMILY = artificial_family(200, labeled=50, seed=1)
@@ -67,6 +69,34 @@ def test_taught_sets_are_not_scored(model):
     assert reconstruction.evaluate(proposals, as_table(FAMILY.truth[40:60])).sets == 10
 
 
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda table: table.with_columns(ID=pl.format("S{}", pl.col("ID"))),
+        lambda table: table.drop("ID", "Gloss").reverse(),
+        lambda table: table.drop("ID", "Gloss", "Island").reverse(),
+        lambda table: table.drop("ID").reverse().with_columns(pl.col("Coastal") + " a"),
+    ],
+)
+def test_taught_sets_are_known_under_other_ids(model, disguise):
+    table = disguise(as_table(FAMILY.truth[30:60]))
+    assert reconstruction.evaluate(model, table, resamples=100).sets == 10
+    proposals = reconstruction.predict(model, table.drop(PROTO))
+    assert reconstruction.evaluate(proposals, table, resamples=100).sets == 10
+
+
+def test_homophones_are_fair_tests():
+    def answers(old, new):
+        taught, asked = (
+            [CognateSet(id_, (("m", "a"),), {"North": (("m", "o"),)}, {"Gloss": gloss})]
+            for id_, gloss in (old, new)
+        )
+        return list(Taught.of(taught).answers(asked).values())
+
+    assert answers(("1", "horse"), ("2", "hemp")) == answers(("馬1", ""), ("麻1", "")) == []
+    assert answers(("1", "horse"), ("2", "")) == answers(("馬1", ""), ("2", "")) == [["ma"]]
+
+
 def test_evaluate_finds_the_ancestor_that_it_is_given_or_refuses(model):
     gold = HIDDEN.head(5)
     assert reconstruction.evaluate(model, gold.rename({PROTO: "Old Tongue (1990)"}), proto="Old").sets == 5
@@ -77,7 +107,7 @@ def test_evaluate_finds_the_ancestor_that_it_is_given_or_refuses(model):
 def test_hidden_labels_do_not_return_as_dev():
     table = as_table(FAMILY.truth[:20])
     with pytest.raises(InputError, match="no reconstructed set that training lacks"):
-        reconstruction.train(table, label_share=0.5, dev=table)
+        reconstruction.train(table, label_share=0.5, dev=table.drop("ID", "Gloss").reverse())
 
 
 def test_labeled_sets_alone_teach_nothing_of_a_language_that_they_lack():
@@ -105,7 +135,7 @@ def test_dev_is_measured_before_it_tunes():
 def test_the_smallest_family(inputs):
     model = reconstruction.train(inputs / "protoforms.tsv")
     assert (model.proto, model.labeled, model.predictions["CONCEPT"].to_list()) == ("Old", 2, ["road"])
-    assert "Only 2 sets" in " ".join(model.warnings)
+    assert "Only 2 of the sets" in " ".join(model.warnings)
 
 
 def test_refusals(model):

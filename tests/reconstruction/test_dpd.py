@@ -148,6 +148,7 @@ def test_every_interface_agrees_on_a_neural_model(server, tmp_path):
         server, tmp_path / "probe", reconstruction.probe, tmp_path / "model", tmp_path / "held_out.tsv"
     )
     assert probe.clusters.height == probe.sounds.height - 1
+    assert probe.groups == 0 and not (tmp_path / "probe/figures/dendrogram.svg").exists()
 
 
 @pytest.mark.parametrize(

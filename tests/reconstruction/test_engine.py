@@ -9,7 +9,7 @@ from brevilex.reconstruction.artificial import artificial_family, descend
 from brevilex.reconstruction.counting import learn_correspondences
 from brevilex.reconstruction.encoding import ANY_TRIPLE, OTHER_PAIR
 from brevilex.reconstruction.lattice import UNRELATED, advance, at_start, continuation_odds, explain_reflexes
-from brevilex.reconstruction.network import Bags, Batch, Network
+from brevilex.reconstruction.network import WIDTH, Bags, Batch, Network
 
 
 @pytest.fixture(scope="module")
@@ -105,10 +105,11 @@ def test_gradients_equal_autograd():
     torch = pytest.importorskip("torch", reason="needs the neural extra")
     rng = np.random.default_rng(0)
     inputs, outputs, offsets, weights = (
-        rng.standard_normal(shape, np.float32) for shape in [(9, 8), (7, 8), (5, 7), (5, 3)]
+        rng.standard_normal(shape, np.float32) for shape in [(9, WIDTH), (7, WIDTH), (5, 7), (5, 3)]
     )
     rows, counts = rng.integers(9, size=(5, 3), dtype=np.int32), rng.random((5, 7), np.float32)
-    kept = (rng.random((5, 8)) > 0.3) * np.float32(1.5)
+    kept = (rng.random((5, WIDTH)) > 0.3) * np.float32(1.5)
+    outputs /= 4
     network = Network(inputs, outputs, np.int32([0, 3, 7]))
     ours = network.gradients(Batch(Bags(rows, weights), lambda _: counts, offsets), kept)
 

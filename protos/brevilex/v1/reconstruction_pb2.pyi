@@ -1263,6 +1263,7 @@ class ReconstructionProbeResponse(_message.Message):
     REFLEXES_FROM_TRUTH_FIELD_NUMBER: _builtins.int
     REFLEXES_FROM_RIGHT_FIELD_NUMBER: _builtins.int
     REFLEXES_FROM_WRONG_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
     language: _builtins.str
     """Whose sounds were clustered."""
     reflexes_from_truth: _builtins.float
@@ -1271,9 +1272,11 @@ class ReconstructionProbeResponse(_message.Message):
     """The same from the model's proposal, where that is right."""
     reflexes_from_wrong: _builtins.float
     """The same where the proposal is wrong."""
+    groups: _builtins.int
+    """How many groups of sounds are closer than untrained embeddings would be."""
     @_builtins.property
     def result(self) -> _common_pb2.ResultFolder:
-        """The result's files, with the clusters."""
+        """The result's files, with the groupings and the whole tree."""
 
     def __init__(
         self,
@@ -1283,11 +1286,14 @@ class ReconstructionProbeResponse(_message.Message):
         reflexes_from_truth: _builtins.float | None = ...,
         reflexes_from_right: _builtins.float | None = ...,
         reflexes_from_wrong: _builtins.float | None = ...,
+        groups: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_language", b"_language", "_reflexes_from_right", b"_reflexes_from_right", "_reflexes_from_truth", b"_reflexes_from_truth", "_reflexes_from_wrong", b"_reflexes_from_wrong", "language", b"language", "reflexes_from_right", b"reflexes_from_right", "reflexes_from_truth", b"reflexes_from_truth", "reflexes_from_wrong", b"reflexes_from_wrong", "result", b"result"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_groups", b"_groups", "_language", b"_language", "_reflexes_from_right", b"_reflexes_from_right", "_reflexes_from_truth", b"_reflexes_from_truth", "_reflexes_from_wrong", b"_reflexes_from_wrong", "groups", b"groups", "language", b"language", "reflexes_from_right", b"reflexes_from_right", "reflexes_from_truth", b"reflexes_from_truth", "reflexes_from_wrong", b"reflexes_from_wrong", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_language", b"_language", "_reflexes_from_right", b"_reflexes_from_right", "_reflexes_from_truth", b"_reflexes_from_truth", "_reflexes_from_wrong", b"_reflexes_from_wrong", "language", b"language", "reflexes_from_right", b"reflexes_from_right", "reflexes_from_truth", b"reflexes_from_truth", "reflexes_from_wrong", b"reflexes_from_wrong", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_groups", b"_groups", "_language", b"_language", "_reflexes_from_right", b"_reflexes_from_right", "_reflexes_from_truth", b"_reflexes_from_truth", "_reflexes_from_wrong", b"_reflexes_from_wrong", "groups", b"groups", "language", b"language", "reflexes_from_right", b"reflexes_from_right", "reflexes_from_truth", b"reflexes_from_truth", "reflexes_from_wrong", b"reflexes_from_wrong", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__groups: _TypeAlias = _typing.Literal["groups"]  # noqa: Y015
+    _WhichOneofArgType__groups: _TypeAlias = _typing.Literal["_groups", b"_groups"]  # noqa: Y015
     _WhichOneofReturnType__language: _TypeAlias = _typing.Literal["language"]  # noqa: Y015
     _WhichOneofArgType__language: _TypeAlias = _typing.Literal["_language", b"_language"]  # noqa: Y015
     _WhichOneofReturnType__reflexes_from_right: _TypeAlias = _typing.Literal["reflexes_from_right"]  # noqa: Y015
@@ -1296,6 +1302,8 @@ class ReconstructionProbeResponse(_message.Message):
     _WhichOneofArgType__reflexes_from_truth: _TypeAlias = _typing.Literal["_reflexes_from_truth", b"_reflexes_from_truth"]  # noqa: Y015
     _WhichOneofReturnType__reflexes_from_wrong: _TypeAlias = _typing.Literal["reflexes_from_wrong"]  # noqa: Y015
     _WhichOneofArgType__reflexes_from_wrong: _TypeAlias = _typing.Literal["_reflexes_from_wrong", b"_reflexes_from_wrong"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__groups) -> _WhichOneofReturnType__groups | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__language) -> _WhichOneofReturnType__language | None: ...
     @_typing.overload

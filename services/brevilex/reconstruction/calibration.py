@@ -16,6 +16,8 @@ from brevilex.reconstruction.encoding import Indices
 
 Scores = NDArray[np.float64]
 
+# More held-out sets than this hardly sharpen four coefficients.
+CALIBRATION_SETS = 400
 # A normal prior on `Calibration.coefficients`, which matters with a few dozen labels.
 USUAL_COEFFICIENTS = (0.0, -1.2, 0.8, 0.15)
 _SPREAD = np.array([0.3, 1.2, 0.4, 0.1])

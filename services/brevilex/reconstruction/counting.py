@@ -51,6 +51,10 @@ class Correspondences:
     table: Floats
     """(proto-sound, chunk), summing to 1 within each language."""
 
+    def __post_init__(self) -> None:
+        if self.table.shape != (self.inventory.boundary, len(self.inventory.chunks)):
+            raise ValueError("the correspondences do not fit the inventory")
+
     @cached_property
     def odds(self) -> Floats:
         """(chunk, proto-sound), against chance."""

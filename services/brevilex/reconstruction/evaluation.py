@@ -1,6 +1,6 @@
 """Score predicted proto-forms against known ones, or compare systems by the scores of their runs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Unpack
 
@@ -13,12 +13,13 @@ from brevilex.core.parameters import Range
 from brevilex.data.cognates import Choice, Cognates, CognateSet, CognateSettings, Form, read_cognates
 from brevilex.data.settings import NumberSettings
 from brevilex.data.sources import Folder, Source
-from brevilex.reconstruction import evaluation_reports
+from brevilex.reconstruction import evaluation_report, run_report
 from brevilex.reconstruction import runs as repeated
-from brevilex.reconstruction.metrics import METRICS, Comparison, calibration_error, nearest
-from brevilex.reconstruction.model import Model, fingerprint
+from brevilex.reconstruction.metrics import METRICS, Comparison, calibration_error, central_reflex, nearest
+from brevilex.reconstruction.model import Model
 from brevilex.reconstruction.prediction import Predictions
 from brevilex.reconstruction.proposals import listed, rank
+from brevilex.reconstruction.taught import untaught
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Report
 from brevilex.results.result import Result
@@ -63,8 +64,8 @@ class Evaluation(Result):
 
     def report(self) -> Report:
         if self.tests is not None and self.systems is not None:
-            return evaluation_reports.of_runs(self.runs, self.systems, self.tests)
-        return evaluation_reports.of_predictions(self)
+            return run_report.of_runs(self.runs, self.systems, self.tests)
+        return evaluation_report.of_evaluation(self)
 
 
 @analysis
@@ -83,13 +84,17 @@ def evaluate(
 
     Args:
         predictions: A model, a result of `predict`, or a table with the columns id and protoform. Or a table
-            with a row of scores for each run, to compare systems.
+            with a row of scores for each run, to compare systems. Given a model or a result, the sets that it
+            was taught are left out.
         gold: Cognate sets with their true proto-forms. Not needed if the table has the columns gold and
             prediction.
         proto: The name of the true proto-forms' column or language, where it is not recognized.
-        system: For runs, a column that names the system. By default system, model, architecture and strategy.
-        within: For runs, a column within whose values to compare. By default, all that look like conditions.
+        system: For runs, a column that names the system. By default system, model, method, architecture and
+            strategy. Repeats.
+        within: For runs, a column within whose values to compare. By default all others, but for scores,
+            columns named like run, seed or split, and those with mostly different values. Repeats.
         baseline: For runs, a system to test the others against. By default the best is tested against each.
+            Repeats.
         resamples: Bootstrap resamples: by default 2,000 of sets, or 9,999 of runs.
     """
     context = settings["context"]
@@ -105,19 +110,7 @@ def evaluate(
             "--system, --within, --baseline and --decimal apply only to a table of runs, without GOLD."
         )
     if not isinstance(predictions, Folder):
-        # Where one table has both, a column named protoform is the truth.
-        choice = Choice(languages=(), proto_pattern="predict" if gold is None else _PREDICTED, optional=True)
-        read = read_cognates(predictions, settings, choice)
-        if read.proto is None:
-            raise InputError(
-                f"{read.reading.name} needs one column named prediction, or, if GOLD is given, protoform."
-            )
-        truth = read_cognates(
-            gold or predictions, settings, Choice(proto, None if gold else (), proto_pattern=_GOLD)
-        )
-        if gold is None and truth.proto == read.proto:
-            raise InputError(f"--proto {proto} would compare the predictions with themselves.")
-        pairs = _pair(truth, {one.id: (next(iter(one.protoforms), ()), None) for one in read.sets}, settings)
+        pairs = _pair_table(predictions, gold, proto, settings)
     elif gold is None:
         raise InputError(
             f"GOLD is missing: name the file of true proto-forms to compare {predictions.name} with."
@@ -135,18 +128,19 @@ def evaluate(
     return _score(pairs, resamples or RESAMPLES, context)
 
 
-def _scorable(truth: Cognates, taught: Collection[str], context: Context) -> list[CognateSet]:
+def _scorable(truth: Cognates, taught: Mapping[str, Sequence[str]], context: Context) -> list[CognateSet]:
     name, sets = truth.reading.name, [one for one in truth.sets if one.protoforms]
     if not sets:
         raise InputError(f"{name} has no proto-form to compare with. Name their column with --proto.")
     if unlabeled := [one.id for one in truth.sets if not one.protoforms]:
         context.warn(f"{name}: sets without a proto-form are not scored: {listed(unlabeled)}.")
-    seen = set(taught)
-    new = [one for one in sets if fingerprint(one) not in seen]
+    new = untaught(sets, taught)
     if not new:
         raise InputError(f"The model was taught every proto-form in {name}. Score it on others.")
     if left_out := len(sets) - len(new):
-        context.warn(f"{left_out:,} sets are not scored, because the model was taught their proto-forms.")
+        context.warn(
+            f"{name}: left out {left_out:,} of {len(sets):,} sets, whose proto-forms the model was taught."
+        )
     return new
 
 
@@ -154,7 +148,7 @@ def _pair(
     truth: Cognates,
     forms: dict[str, tuple[Form, float | None]],
     settings: CognateSettings,
-    taught: Collection[str] = (),
+    taught: Mapping[str, Sequence[str]],
 ) -> list[_Pair]:
     name, context = truth.reading.name, settings["context"]
     sets = _scorable(truth, taught, context)
@@ -170,9 +164,25 @@ def _pair(
     return [_Pair(one, *forms[one.id]) for one in sets if one.id in forms]
 
 
+def _pair_table(
+    table: Source, gold: Source | None, proto: str | None, settings: CognateSettings
+) -> list[_Pair]:
+    # Where one table has both, a column named protoform is the truth.
+    choice = Choice(languages=(), proto_pattern="predict" if gold is None else _PREDICTED, optional=True)
+    read = read_cognates(table, settings, choice)
+    if read.proto is None:
+        raise InputError(
+            f"{read.reading.name} needs one column named prediction, or, if GOLD is given, protoform."
+        )
+    truth = read_cognates(gold or table, settings, Choice(proto, None if gold else (), proto_pattern=_GOLD))
+    if gold is None and truth.proto == read.proto:
+        raise InputError(f"--proto {proto} would compare the predictions with themselves.")
+    return _pair(truth, {one.id: (next(iter(one.protoforms), ()), None) for one in read.sets}, settings, {})
+
+
 def _predict(model: Model, gold: Source, proto: str | None, settings: CognateSettings) -> list[_Pair]:
     context, truth = settings["context"], model.read(gold, settings, proto)
-    sets = _scorable(truth, model.training["labeled"], context)
+    sets = _scorable(truth, model.taught.answers(truth.sets), context)
     rankings = rank(model.engine, sets, context)
     return [
         _Pair(one, *(ranking[0] if ranking else ((), None)))
@@ -204,10 +214,8 @@ def _score(pairs: Sequence[_Pair], resamples: int, context: Context) -> Evaluati
     intervals = [percentile_interval(column if count > 1 else []) for column in resampled.T]
     intervals[METRICS.index("accuracy")] = proportion_interval(int(comparison.correct.sum()), count)
 
-    reflexes = [[form for _, forms in sorted(one.reflexes.items()) for form in forms] for one in sets]
-    control = np.full(len(METRICS), np.nan)
-    if any(reflexes):
-        control = _compare(sets, [nearest(forms, forms) for forms in reflexes]).metrics()
+    copies = list(map(central_reflex, sets))
+    control = _compare(sets, copies).metrics() if any(copies) else np.full(len(METRICS), np.nan)
     mistakes = [
         (*column, times) for column, times in comparison.columns.most_common() if len(set(column)) > 1
     ]

@@ -7,31 +7,23 @@
 The last two come in a left-to-right and a right-to-left version, which make different mistakes.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brevilex.core.kernels import kernel
 from brevilex.reconstruction.counting import Correspondences
-from brevilex.reconstruction.encoding import NOTHING, Floats, Indices, Inventory, Reflexes, Words
+from brevilex.reconstruction.encoding import Floats, Indices, Inventory, Reflexes, Words
 from brevilex.reconstruction.lattice import advance, at_start, explain_reflexes
-from brevilex.reconstruction.network import WIDTH, Bags, Batch, Description, Network, train_network
-from brevilex.reconstruction.phonology import traits
+from brevilex.reconstruction.network import WIDTH, Bags, Batch, Network, train_network
+from brevilex.reconstruction.symbols import AROUND, BEFORE, HISTORY_SLOTS, REFLEX_SLOTS, Layout
 
 _BACKWARD = "backward_"
 EXPERTS = ("channel", "direct", "backward_direct", "prior", "backward_prior")
-_TRAIT_WEIGHT = 0.5
 _REFLEX_DROPOUT = 0.3
 _NO_COUNTS = np.zeros((0, 0), np.float32)
-
-# What each network sees, as offsets from the current position. All also see the first sound.
-_AROUND = np.array([0, -2, -1, 1, 2])
-_BEFORE = np.array([-1, -2, -3, -4])
-_REFLEX_SLOTS = 6
-_HISTORY_SLOTS = len(_BEFORE) + 1
-_CONTEXT_SLOTS = len(_AROUND) + 2
 
 Positions = NDArray[np.intp]
 
@@ -42,17 +34,14 @@ class Experts:
     networks: Mapping[str, Network]
     """By the names in `EXPERTS`."""
 
-    def fit_inventory(self) -> bool:
-        """Whether all parameters have the shapes that the inventory calls for."""
-        inventory = self.correspondences.inventory
+    def fit(self, layouts: Mapping[str, Layout]) -> bool:
+        """Whether all parameters have the shapes that the layouts call for."""
         for name, network in self.networks.items():
-            inputs, outcomes, groups = _symbols(inventory, name.removeprefix(_BACKWARD))
-            shapes = (len(inputs), WIDTH), (len(outcomes), WIDTH)
-            if (network.inputs.shape, network.outputs.shape) != shapes or list(network.groups) != list(
-                groups
-            ):
+            inputs, outcomes, groups = layouts[name.removeprefix(_BACKWARD)]
+            shapes = network.inputs.shape, network.outputs.shape, network.groups.tolist()
+            if shapes != ((inputs.size, WIDTH), (outcomes.size, WIDTH), groups.tolist()):
                 return False
-        return self.correspondences.table.shape == (inventory.boundary, len(inventory.chunks))
+        return True
 
     def next_sounds(self, prefixes: Words, reflexes: Reflexes, progress: Floats) -> tuple[Floats, Floats]:
         """The prior's and the direct model's log probabilities of what follows each prefix."""
@@ -97,6 +86,7 @@ class Examples:
     """Proto-forms with their reflexes, from which training batches are made."""
 
     correspondences: Correspondences
+    layouts: Mapping[str, Layout]
     words: Words
     reflexes: Reflexes
 
@@ -107,7 +97,7 @@ class Examples:
     def train(self, expert: str, draws: Iterable[Positions], steps: int, rng: np.random.Generator) -> Network:
         """Train one expert from scratch, on `steps` draws of indices into `words`."""
         if expert.startswith(_BACKWARD):
-            mirrored = Examples(self.correspondences, self.words.mirrored(), self.reflexes.mirrored())
+            mirrored = replace(self, words=self.words.mirrored(), reflexes=self.reflexes.mirrored())
             return mirrored.train(expert.removeprefix(_BACKWARD), draws, steps, rng)
         if expert == "direct":
             reached = _reached(self.words, self.reflexes, self.correspondences.odds)
@@ -115,8 +105,7 @@ class Examples:
         else:
             make_batch = self._channel_batch if expert == "channel" else self._prior_batch
             batches = (make_batch(drawn, rng) for drawn in draws)
-        inputs, outcomes, groups = _symbols(self.inventory, expert)
-        return train_network(Bags.describing(inputs), Bags.describing(outcomes), groups, batches, steps, rng)
+        return train_network(*self.layouts[expert], batches, steps, rng)
 
     def _channel_batch(self, drawn: Positions, rng: np.random.Generator) -> Batch:
         words = self.words.take(drawn)
@@ -174,12 +163,12 @@ def _proto_inputs(inventory: Inventory, words: Words, word: Positions, seen: Pos
 
 def _context(inventory: Inventory, words: Words) -> Bags:
     word, position = words.positions(with_end=False)
-    seen = np.column_stack([position[:, None] + _AROUND, np.zeros_like(position), words.lengths[word] - 1])
+    seen = np.column_stack([position[:, None] + AROUND, np.zeros_like(position), words.lengths[word] - 1])
     return _proto_inputs(inventory, words, word, seen)
 
 
 def _history(inventory: Inventory, words: Words, word: Positions, position: NDArray[np.integer]) -> Bags:
-    seen = np.column_stack([position[:, None] + _BEFORE, np.where(position > 0, 0, -1)])
+    seen = np.column_stack([position[:, None] + BEFORE, np.where(position > 0, 0, -1)])
     return _proto_inputs(inventory, words, word, seen)
 
 
@@ -193,67 +182,29 @@ def _direct_inputs(
 ) -> Bags:
     """The history, and of each reflex the sounds around the point reached, the first and the last."""
     rows = _reflex_windows(reflexes, sets, reached.astype(np.int32), inventory.sound_numbers)
-    rows += _HISTORY_SLOTS * (inventory.boundary + 1)
+    rows += HISTORY_SLOTS * (inventory.boundary + 1)
     shares = reflexes.shares[sets] if kept is None else reflexes.shares[sets] * kept
     # Sets with few and with many reflexes should drive the network about equally hard.
     shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1) ** np.float32(0.6)
     return Bags(
         np.hstack([history.rows, rows.reshape(len(sets), -1)]),
-        np.hstack([history.weights, np.repeat(shares, _REFLEX_SLOTS, axis=1)]),
+        np.hstack([history.weights, np.repeat(shares, REFLEX_SLOTS, axis=1)]),
     )
 
 
 @kernel
 def _reflex_windows(reflexes: Reflexes, sets: Indices, reached: Indices, sound_numbers: Indices) -> Indices:
-    """(prefix, reflex, slot): which of `_reflex_symbols` is seen there."""
-    rows = np.zeros((*reached.shape, _REFLEX_SLOTS), np.int32)
+    """(prefix, reflex, slot): which of the direct model's reflex sounds is seen there."""
+    rows = np.zeros((*reached.shape, REFLEX_SLOTS), np.int32)
     for prefix, owner in enumerate(sets):
         for reflex, length in enumerate(reflexes.lengths[owner]):
             if length == 0:
                 break
             here = reached[prefix, reflex]
-            for slot in range(_REFLEX_SLOTS):
+            for slot in range(REFLEX_SLOTS):
                 seen = here + slot - 1 if slot < 4 else 0 if slot == 4 else length - 1
                 # Beyond its ends a reflex shows its language's empty chunk.
                 start, size = (seen, 1) if 0 <= seen < length else (0, 0)
                 sound = sound_numbers[reflexes.chunks[owner, reflex, start, size]]
-                rows[prefix, reflex, slot] = sound * _REFLEX_SLOTS + slot
+                rows[prefix, reflex, slot] = sound * REFLEX_SLOTS + slot
     return rows
-
-
-def _symbols(inventory: Inventory, expert: str) -> tuple[list[Description], list[Description], Indices]:
-    """A network's inputs, its outcomes, and the groups that those form."""
-    sounds = [*inventory.proto_sounds, ""]
-    if expert == "channel":
-        return _in_slots(sounds, _CONTEXT_SLOTS), _chunk_outcomes(inventory), inventory.language_starts
-    inputs = _in_slots(sounds, _HISTORY_SLOTS) + (_reflex_symbols(inventory) if expert == "direct" else [])
-    return inputs, _in_slots(sounds, 1), np.array([0, len(sounds)], np.int32)
-
-
-def _describe(role: Hashable, sound: str, weight: float = 1.0) -> dict[Hashable, float]:
-    return {(role, sound): weight} | {(role, "has", trait): weight * _TRAIT_WEIGHT for trait in traits(sound)}
-
-
-def _in_slots(sounds: Sequence[str], slots: int) -> list[Description]:
-    return [_describe(slot, sound) for slot in range(slots) for sound in sounds]
-
-
-def _chunk_outcomes(inventory: Inventory) -> list[Description]:
-    """A chunk has a vector of its own, and shares one with similar chunks of all languages."""
-    described: list[Description] = []
-    for language, chunk in inventory.chunks:
-        description: dict[Hashable, float] = {("own", language, chunk): 1.0, ("size", len(chunk)): 0.5}
-        for sound in chunk:
-            description |= _describe("any", sound, 0.5 / len(chunk))
-            description |= _describe(("in", language), sound, 0.5 / len(chunk))
-        described.append(description)
-    return described
-
-
-def _reflex_symbols(inventory: Inventory) -> list[Description]:
-    return [
-        {(slot, "own", language, chunk): 1.0} | _describe((slot, "any"), "".join(chunk), 0.7)
-        for language, chunk in inventory.chunks
-        if chunk == NOTHING or len(chunk) == 1
-        for slot in range(_REFLEX_SLOTS)
-    ]

@@ -54,16 +54,12 @@ def usable_sets(read: Cognates, context: Context) -> list[CognateSet]:
         raise InputError(f"{name} has no form in a daughter language. Name them with --languages. {advice}")
     if not labeled:
         raise InputError(
-            f"{name} has no set with both a reflex and a form in {read.proto}, and the model learns from "
-            f"those. Reconstruct {FEW_LABELS} or more sets by hand, covering as many sounds as you can."
+            f"{name} has no set with both a reflex and a form in {read.proto}, so there is nothing to "
+            f"learn from. Reconstruct {FEW_LABELS} or more sets by hand, covering as many sounds as you can."
         )
     check_limits(name, sets)
     if bare := [one.id for one in read.sets if one.protoforms and not one.reflexes]:
         context.warn(f"A proto-form without a reflex teaches nothing, and was left out: {listed(bare)}.")
-    if len(labeled) < FEW_LABELS:
-        context.warn(
-            f"Only {len(labeled)} sets have a proto-form. A sound that is in none of them is never proposed."
-        )
     taught = Counter(language for one in labeled for language in one.reflexes)
     if untaught := [language for language in read.languages if not taught[language]]:
         context.warn(f"No set with a proto-form has a reflex in {listed(untaught)}.")

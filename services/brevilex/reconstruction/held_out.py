@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 
 from brevilex.core.context import Context
 from brevilex.data.cognates import CognateSet
-from brevilex.reconstruction.calibration import Calibration, Trial
+from brevilex.reconstruction.calibration import CALIBRATION_SETS, Calibration, Trial
+from brevilex.reconstruction.fitting import fit
 from brevilex.reconstruction.proposals import Ranking, rank
 from brevilex.reconstruction.reconstructor import Candidates, Reconstructor
-from brevilex.reconstruction.training import fit
 
 CALIBRATION_FOLDS = 5
-# More held-out sets than this hardly sharpen four coefficients.
-CALIBRATION_SETS = 400
 
 
 def mark_correct(model: Reconstructor, found: Candidates, sets: Sequence[CognateSet]) -> NDArray[np.bool_]:

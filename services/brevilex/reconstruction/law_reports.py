@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from brevilex.reconstruction.alignment_view import aligned_sets
+from brevilex.reconstruction.references import PANPHON
 from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section
 
 if TYPE_CHECKING:
@@ -13,10 +14,6 @@ if TYPE_CHECKING:
 
     from brevilex.reconstruction.sound_changes import SoundChanges
 
-PANPHON = (
-    "Mortensen, D. R. et al. (2016). PanPhon: a resource for mapping IPA segments to articulatory feature "
-    "vectors. COLING."
-)
 METHOD = (
     "Each reflex is aligned with its proto-form by the most probable cut into 0 to 3 sounds for each "
     "proto-sound, under correspondences that are counted by expectation maximization. A condition becomes "

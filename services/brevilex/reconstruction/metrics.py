@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from rapidfuzz.distance import Levenshtein
 
-from brevilex.data.cognates import Form
+from brevilex.data.cognates import CognateSet, Form
 from brevilex.reconstruction.phonology import panphon_features
 
 METRICS = ("accuracy", "ted", "ter", "fer", "bcfs")
@@ -22,6 +22,12 @@ def token_distance(gold: Form, predicted: Form) -> int:
 
 def nearest(forms: Sequence[Form], others: Sequence[Form]) -> Form:
     return min(forms, key=lambda form: sum(token_distance(form, other) for other in others), default=())
+
+
+def central_reflex(one: CognateSet) -> Form:
+    """The control for any prediction: the reflex that is nearest to its sisters."""
+    reflexes = [form for _, forms in sorted(one.reflexes.items()) for form in forms]
+    return nearest(reflexes, reflexes)
 
 
 def calibration_bins(confidence: ArrayLike, correct: ArrayLike) -> tuple[NDArray[np.float64], ...]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from brevilex.core.kernels import kernel
 from brevilex.reconstruction.encoding import Floats, Indices
 
-Description = Mapping[Hashable, float]
-"""A symbol as weighted traits. Its embedding is the weighted sum of theirs."""
+Bundle = tuple[Hashable, tuple[str, ...]]
+"""Named traits in some role, such as a sound's features in one slot."""
+Description = Mapping[Bundle, float]
+"""What a symbol shares with others, as weighted bundles."""
 
 WIDTH = 128
 DROPOUT = 0.35
@@ -25,14 +27,34 @@ class Bags(NamedTuple):
     weights: Floats
 
     @classmethod
-    def describing(cls, symbols: Sequence[Description]) -> "Bags":
-        shape = len(symbols), max(map(len, symbols))
-        bags = cls(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+    def of(cls, lines: Sequence[Mapping[Any, float]]) -> tuple["Bags", list[Any]]:
+        """Numbers the keys as they appear, and lists them in that order."""
         numbers: dict[Hashable, int] = {}
-        for line, symbol in enumerate(symbols):
-            bags.rows[line, : len(symbol)] = [numbers.setdefault(trait, len(numbers)) for trait in symbol]
-            bags.weights[line, : len(symbol)] = list(symbol.values())
-        return bags
+        sizes = np.array([len(line) for line in lines])
+        filled = np.arange(sizes.max()) < sizes[:, None]
+        bags = cls(np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float32))
+        bags.rows[filled] = [numbers.setdefault(key, len(numbers)) for line in lines for key in line]
+        bags.weights[filled] = [weight for line in lines for weight in line.values()]
+        return bags, list(numbers)
+
+
+class Symbols(NamedTuple):
+    """A symbol's embedding is a vector of its own plus those of its traits.
+
+    Many daughters have the same sound, so summing its traits once, as a bundle, saves most of the work.
+    """
+
+    bundles: Bags
+    traits: Bags
+
+    @classmethod
+    def describing(cls, symbols: Sequence[Description]) -> "Symbols":
+        bags, bundles = Bags.of(symbols)
+        return cls(bags, Bags.of([{(role, name): 1.0 for name in names} for role, names in bundles])[0])
+
+    @property
+    def size(self) -> int:
+        return len(self.bundles.rows)
 
 
 class Batch(NamedTuple):
@@ -81,31 +103,44 @@ class Network:
         return _spread_rows(by_hidden, batch.inputs, len(self.inputs)), by_logit.T @ hidden
 
 
-class _Embedding:
-    """Symbols' vectors as sums of their traits' vectors, which AdamW trains."""
+class _Vectors:
+    """Trained by AdamW."""
 
-    def __init__(self, symbols: Bags, spread: float, rng: np.random.Generator) -> None:
+    def __init__(self, count: int, spread: float, rng: np.random.Generator) -> None:
+        self.values = rng.standard_normal((count, WIDTH), np.float32) * np.float32(spread)
+        self.mean, self.square = np.zeros((2, count * WIDTH), np.float32)
+
+    def update(self, gradient: Floats, step: int, rate: float) -> None:
+        _adamw(self.values.ravel(), gradient.ravel(), self.mean, self.square, step, rate)
+
+
+class _Embedding:
+    def __init__(self, symbols: Symbols, spread: float, rng: np.random.Generator) -> None:
         self.symbols = symbols
-        self.traits = rng.standard_normal((symbols.rows.max() + 1, WIDTH), np.float32) * np.float32(spread)
-        self.mean, self.square = np.zeros_like(self.traits), np.zeros_like(self.traits)
+        self.own = _Vectors(symbols.size, spread, rng)
+        self.traits = _Vectors(symbols.traits.rows.max() + 1, spread, rng)
 
     def table(self) -> Floats:
-        return _sum_rows(self.traits, self.symbols)
+        table = _sum_rows(_sum_rows(self.traits.values, self.symbols.traits), self.symbols.bundles)
+        table += self.own.values
+        return table
 
     def update(self, by_symbol: Floats, step: int, rate: float) -> None:
-        gradient = _spread_rows(by_symbol, self.symbols, len(self.traits))
-        _adamw(self.traits.ravel(), gradient.ravel(), self.mean.ravel(), self.square.ravel(), step, rate)
+        bundles, traits = self.symbols
+        by_bundle = _spread_rows(by_symbol, bundles, len(traits.rows))
+        self.traits.update(_spread_rows(by_bundle, traits, len(self.traits.values)), step, rate)
+        self.own.update(by_symbol, step, rate)
 
 
 def train_network(
-    inputs: Bags,
-    outcomes: Bags,
+    inputs: Symbols,
+    outcomes: Symbols,
     groups: Indices,
     batches: Iterable[Batch],
     steps: int,
     rng: np.random.Generator,
 ) -> Network:
-    """Fit a network from scratch. `inputs` and `outcomes` give the traits of its symbols."""
+    """Fit a network from scratch."""
     first, last = _Embedding(inputs, 0.1, rng), _Embedding(outcomes, 0.02, rng)
     for step, batch in enumerate(batches, 1):
         kept = rng.random((len(batch.inputs.rows), WIDTH), np.float32) >= DROPOUT
@@ -120,12 +155,13 @@ def train_network(
 
 @kernel(fastmath=True)
 def _sum_rows(table: Floats, bags: Bags) -> Floats:
-    sums = np.zeros((len(bags.rows), table.shape[1]), np.float32)
+    """A constant width and unsigned rows make this twice as fast."""
+    sums = np.zeros((len(bags.rows), WIDTH), np.float32)
     for line in range(len(bags.rows)):
         for slot in range(bags.rows.shape[1]):
-            row, weight = bags.rows[line, slot], bags.weights[line, slot]
+            row, weight = np.uint32(bags.rows[line, slot]), bags.weights[line, slot]
             if weight != 0:
-                for unit in range(table.shape[1]):
+                for unit in range(WIDTH):
                     sums[line, unit] += weight * table[row, unit]
     return sums
 
@@ -133,12 +169,12 @@ def _sum_rows(table: Floats, bags: Bags) -> Floats:
 @kernel(fastmath=True)
 def _spread_rows(by_sum: Floats, bags: Bags, table_rows: int) -> Floats:
     """The gradient of `_sum_rows` by its table."""
-    by_row = np.zeros((table_rows, by_sum.shape[1]), np.float32)
+    by_row = np.zeros((table_rows, WIDTH), np.float32)
     for line in range(len(bags.rows)):
         for slot in range(bags.rows.shape[1]):
-            row, weight = bags.rows[line, slot], bags.weights[line, slot]
+            row, weight = np.uint32(bags.rows[line, slot]), bags.weights[line, slot]
             if weight != 0:
-                for unit in range(by_sum.shape[1]):
+                for unit in range(WIDTH):
                     by_row[row, unit] += weight * by_sum[line, unit]
     return by_row
 

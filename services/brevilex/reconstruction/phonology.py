@@ -1,6 +1,6 @@
 """What sounds are made of, from PanPhon's feature table."""
 
-import csv
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
@@ -16,25 +16,11 @@ _PITCH = {mark: level for marks in (_TONE_LETTERS, "¹²³⁴⁵", "12345") for 
 # Letters in common use that PanPhon lacks, each with a near neighbor that it knows.
 _TO_PANPHON = str.maketrans("gɿʅʮʯȶȡȵȴᴀᴇɚɝʦʣʧʤ", "ɡɨɨʉʉcɟɲʎaeəɜszʃʒ", _TONE_LETTERS)
 # PanPhon's features, in its order.
-_NAMES = (
-    *(
-        "syl",
-        "son",
-        "cons",
-        "cont",
-        "delrel",
-        "lat",
-        "nas",
-        "strid",
-        "voi",
-        "sg",
-        "cg",
-        "ant",
-        "cor",
-        "distr",
-    ),
-    *("lab", "hi", "lo", "back", "round", "velaric", "tense", "long"),
+_NAMES = re.findall(
+    r"\w+",
+    "syl son cons cont delrel lat nas strid voi sg cg ant cor distr lab hi lo back round velaric tense long",
 )
+_VALUES = {"+": 1, "0": 0, "-": -1}
 _VOWEL_CLASSES = {
     "V": "",
     "front vowel": "-back -lo",
@@ -66,12 +52,17 @@ _CONSONANT_CLASSES = {
 
 
 @cache
-def _feature_table() -> dict[str, tuple[int, ...]]:
-    # PanPhon's own loader decodes this file with the system's encoding, which fails on Windows.
+def _feature_table() -> dict[str, str]:
+    """Each segment's row, still as text: a job needs few of the thousands."""
+    # PanPhon's own loader imports pandas, and decodes this file with the system's encoding.
     path = Path(str(distribution("panphon").locate_file("panphon/data/ipa_all.csv")))
-    _, *rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
-    value = {"+": 1, "0": 0, "-": -1}
-    return {unicodedata.normalize("NFD", row[0]): tuple(value[cell] for cell in row[1:]) for row in rows}
+    _, *rows = unicodedata.normalize("NFD", path.read_text(encoding="utf-8")).splitlines()
+    return {segment: values for segment, _, values in (row.partition(",") for row in rows)}
+
+
+@cache
+def _features(segment: str) -> tuple[int, ...]:
+    return tuple(_VALUES[value] for value in _feature_table()[segment].split(","))
 
 
 @cache
@@ -85,7 +76,7 @@ def panphon_features(text: str) -> NDArray[np.float64]:
     while rest:
         size = next((size for size in range(_longest_segment(), 0, -1) if rest[:size] in table), 1)
         if rest[:size] in table:
-            rows.append(table[rest[:size]])
+            rows.append(_features(rest[:size]))
         rest = rest[size:]
     return np.array(rows, dtype=np.float64).reshape(-1, FEATURES)
 

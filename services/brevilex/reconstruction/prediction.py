@@ -10,8 +10,15 @@ from brevilex.data.cognates import CognateSettings
 from brevilex.data.sources import Source
 from brevilex.reconstruction import reports
 from brevilex.reconstruction.exports import export
-from brevilex.reconstruction.model import ALTERNATIVES, Model
-from brevilex.reconstruction.proposals import Alternatives, as_proposed, mean_confidence, rank, tabulate
+from brevilex.reconstruction.model import Model
+from brevilex.reconstruction.proposals import (
+    ALTERNATIVES,
+    Alternatives,
+    as_proposed,
+    mean_confidence,
+    rank,
+    tabulate,
+)
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Report
 from brevilex.results.result import Json, Result
@@ -21,7 +28,7 @@ from brevilex.results.result import Json, Result
 class Predictions(Result):
     """`predictions` has each set's best form, in the order of the input.
 
-    `taught` identifies the labeled sets that the model saw, which `evaluate` must not score.
+    `taught` has, by ID, the proto-forms that the model was shown for a set. `evaluate` does not score those.
     """
 
     model: str
@@ -78,5 +85,5 @@ def predict(
         alternatives=ranked,
         irregular=irregular_table(alignments, trained.proto),
         alignments=alignments,
-        taught=trained.training["labeled"],
+        taught=trained.taught.answers(sets),
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -12,16 +11,16 @@ from numpy.typing import NDArray
 from brevilex.core.errors import InputError, suggest
 from brevilex.data.cognates import CognateSet, CognateSettings
 from brevilex.data.sources import Source
-from brevilex.reconstruction.evaluation_reports import LU
+from brevilex.reconstruction import probe_report
+from brevilex.reconstruction.clustering import cluster
 from brevilex.reconstruction.model import Model
+from brevilex.reconstruction.taught import untaught
 from brevilex.results.analysis import analysis
-from brevilex.results.report import PALETTE, Figure, Listing, Report, Section, show
+from brevilex.results.report import Report
 from brevilex.results.result import Result
 from brevilex.stats.intervals import percentile_interval
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
     from brevilex.reconstruction.dpd.engine import NeuralReconstructor
 
 CONDITIONS = ("true proto-form", "right proposal", "wrong proposal")
@@ -30,34 +29,23 @@ _RESAMPLES = 1000
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Probe(Result):
-    """`clusters` is SciPy's linkage matrix over the rows of `sounds`."""
+    """The first four columns of `clusters` are SciPy's linkage matrix over the rows of `sounds`.
+
+    `groups` counts the joins that untrained embeddings would hardly give.
+    """
 
     language: str
+    groups: int
     reflexes_from_truth: float
     reflexes_from_right: float
     reflexes_from_wrong: float
     conditions: pl.DataFrame | None
+    groupings: pl.DataFrame
     sounds: pl.DataFrame
     clusters: pl.DataFrame
 
     def report(self) -> Report:
-        finding = f"The {self.sounds.height} sounds of {self.language}, grouped by their embeddings."
-        caption = "Sounds that the network treats alike join early."
-        size = (6.5, 1 + 0.16 * self.sounds.height)
-        sections = [Section("Sounds", [Figure("dendrogram", caption, partial(_draw_tree, probe=self), size)])]
-        if self.conditions is not None:
-            finding = (
-                f"The share of reflexes predicted exactly is {show(self.reflexes_from_right)} where the "
-                f"proposed proto-form is right, and {show(self.reflexes_from_wrong)} where it is wrong. "
-                f"{finding}"
-            )
-            caption = "Reflexes predicted from each kind of proto-form, with 95% intervals over sets."
-            sections.insert(0, Section("Reflexes", [Listing(caption, self.conditions)]))
-        method = (
-            "The reflex network reads a proto-form's symbols, not the bridge's vectors, and decodes "
-            "greedily. Sounds are clustered by average linkage on the cosine distances of their embeddings."
-        )
-        return Report("Inside a neural model", finding, sections, [method], [LU])
+        return probe_report.of_probe(self)
 
 
 @analysis
@@ -68,11 +56,11 @@ def probe(
     language: str | None = None,
     **settings: Unpack[CognateSettings],
 ) -> Probe:
-    """Cluster a neural model's sounds and, given held-out sets, test its reflex network.
+    """Find the groups of sounds that a neural model has learned, and test its reflex network.
 
     Args:
         model: The folder that `train --model gru` or `transformer` wrote.
-        cognates: Sets with their true proto-forms, for a model with a `dpd` strategy.
+        cognates: Held-out sets with their true proto-forms, for a model with a `dpd` strategy.
         language: Whose sounds to cluster. The ancestor's by default.
     """
     trained = Model.load(model)
@@ -92,25 +80,24 @@ def probe(
         if not engine.network.settings.uses("dpd"):
             raise InputError("Only a dpd strategy trains a reflex network. Give no sets to probe this model.")
         sets = trained.read(cognates, settings).sets
-        sets = [one for one in sets if one.protoforms and one.reflexes and not trained.was_taught(one)]
+        sets = [one for one in untaught(sets, trained.taught.answers(sets)) if one.reflexes]
         if not sets:
             raise InputError("No set has a proto-form that the model was not taught, and a reflex.")
         conditions = _conditions(engine, sets, settings["context"].rng("probe"))
         shares = conditions["accuracy"].to_list()
 
-    from scipy.cluster.hierarchy import linkage
-
     vectors = engine.network.embed.weight[engine.network.vocabulary.encode(tuple(sounds))].detach().numpy()
+    clusters, groupings = cluster(sounds, vectors, settings["context"].rng("untrained"))
     return Probe(
+        groups=groupings.height,
+        groupings=groupings,
         language=language,
         reflexes_from_truth=shares[0],
         reflexes_from_right=shares[1],
         reflexes_from_wrong=shares[2],
         conditions=conditions,
         sounds=pl.DataFrame({"sound": sounds}),
-        clusters=pl.DataFrame(
-            linkage(vectors, "average", "cosine"), ["first", "second", "distance", "sounds"], orient="row"
-        ),
+        clusters=clusters,
     )
 
 
@@ -142,18 +129,3 @@ def _conditions(
         accuracy = right.sum() / tried.sum() if len(right) else np.nan
         table.append((condition, len(right), int(tried.sum()), float(accuracy), *interval))
     return pl.DataFrame(table, ["condition", "sets", "reflexes", "accuracy", "low", "high"], orient="row")
-
-
-def _draw_tree(canvas: "Canvas", probe: Probe) -> None:
-    from scipy.cluster.hierarchy import dendrogram
-
-    axes = canvas.subplots()
-    dendrogram(
-        probe.clusters.to_numpy(),
-        labels=probe.sounds["sound"].to_list(),
-        orientation="right",
-        leaf_font_size=8,
-        link_color_func=lambda _: PALETTE[0],
-        ax=axes,
-    )
-    axes.set(xlabel="Cosine distance", ylabel=f"Sounds of {probe.language}")

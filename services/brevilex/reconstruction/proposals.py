@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Engine: TypeAlias = "Reconstructor | NeuralReconstructor"
 Alternatives = Annotated[int, Range(1, 30)]
+ALTERNATIVES = 5
 Ranking = list[tuple[Form, float]]
 """One set's proto-forms with their confidence, best first. It is empty if the set has no reflex."""
 

@@ -14,6 +14,7 @@ from brevilex.reconstruction.encoding import Inventory, Reflexes, Words
 from brevilex.reconstruction.experts import EXPERTS, Experts, judge
 from brevilex.reconstruction.network import Network
 from brevilex.reconstruction.search import propose
+from brevilex.reconstruction.symbols import layouts
 
 EVIDENCE = (*EXPERTS, "length")
 # Fitted by conditional likelihood on WikiHan and Romance development data, and rounded.
@@ -102,11 +103,12 @@ class Reconstructor:
 
         panel, before_em = members("panel"), members("before_em")
         *coefficients, usual_score, unlabeled = arrays["calibration"].tolist()
+        expected = layouts(inventory)
         sizes = arrays["weights"].shape, len(coefficients)
         if (
             not panel
             or sizes != ((len(EVIDENCE),), len(Calibration.coefficients))
-            or not all(experts.fit_inventory() for experts in panel + before_em)
+            or not all(experts.fit(expected) for experts in panel + before_em)
         ):
             raise ValueError("the parameters do not fit the inventory")
         return cls(

@@ -11,10 +11,10 @@ from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.data.cognates import Choice, Cognates, CognateSet, CognateSettings, Form, read_cognates
 from brevilex.data.sources import Source
-from brevilex.reconstruction import reports
+from brevilex.reconstruction import reflex_report
 from brevilex.reconstruction.family import FEW_LABELS, check_limits, read_like_training
-from brevilex.reconstruction.metrics import nearest
-from brevilex.reconstruction.proposals import Alternatives, Ranking, listed, rank
+from brevilex.reconstruction.metrics import central_reflex
+from brevilex.reconstruction.proposals import ALTERNATIVES, Alternatives, Ranking, listed, rank
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Report
 from brevilex.results.result import Result
@@ -38,7 +38,7 @@ class Reflexes(Result):
     languages: pl.DataFrame
 
     def report(self) -> Report:
-        return reports.of_reflexes(self)
+        return reflex_report.of_reflexes(self)
 
 
 @analysis
@@ -49,7 +49,7 @@ def reflexes(
     proto: str | None = None,
     languages: Sequence[str] = (),
     all_missing: bool = False,
-    alternatives: Alternatives = 5,
+    alternatives: Alternatives = ALTERNATIVES,
     **settings: Unpack[CognateSettings],
 ) -> Reflexes:
     """Predict missing daughter forms from the proto-form, the sisters, or both.
@@ -65,7 +65,7 @@ def reflexes(
     context = settings["context"]
     asked = known = read_cognates(training, settings, Choice(proto, languages or None, needs_ancestor=False))
     if query is not None:
-        choice = Choice(known.proto, known.languages, optional=True)
+        choice = Choice(known.proto, known.languages, optional=True, profile=known.profile)
         asked = read_like_training(query, settings, choice, known.spaced, proto_suffices=True)
     lessons = [_words(one, known.proto) for one in known.sets]
     questions = [_words(one, known.proto) for one in asked.sets]
@@ -164,9 +164,9 @@ def _learn(
 ) -> tuple[dict[str, "Reconstructor"], pl.DataFrame]:
     """A model for each language, calibrated together on a fifth of each one's forms, and the counts there."""
     from brevilex.reconstruction.calibration import Calibration
+    from brevilex.reconstruction.fitting import fit
     from brevilex.reconstruction.held_out import trials
     from brevilex.reconstruction.search import best_of_each_set
-    from brevilex.reconstruction.training import fit
 
     models, tried, rows = {}, [], []
     with context.progress("Languages", len(tasks)) as advance:
@@ -175,16 +175,9 @@ def _learn(
             held_out = right = by_copying = 0
             for held, trial in trials(sets, models[language].weights, 1, context):
                 tried.append(trial)
-                held_out, right = (
-                    len(held),
-                    int(trial.correct[best_of_each_set(trial.sets, trial.scores, 1)].sum()),
-                )
-                sisters = (
-                    [form for _, forms in sorted(one.reflexes.items()) for form in forms] for one in held
-                )
-                by_copying = sum(
-                    one.accepts(nearest(forms, forms)) for one, forms in zip(held, sisters, strict=True)
-                )
+                held_out = len(held)
+                right = int(trial.correct[best_of_each_set(trial.sets, trial.scores, 1)].sum())
+                by_copying = sum(one.accepts(central_reflex(one)) for one in held)
             rows.append((language, sum(bool(one.protoforms) for one in sets), held_out, right, by_copying))
             advance(1)
     calibration = Calibration.fit(tried)

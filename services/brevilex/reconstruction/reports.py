@@ -1,4 +1,4 @@
-"""What the reports of `train`, `predict` and `reflexes` say and show."""
+"""What the reports of `train` and `predict` say and show."""
 
 import math
 from functools import partial
@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from brevilex.reconstruction.calibration import CALIBRATION_SETS
 from brevilex.reconstruction.dpd import report as neural
-from brevilex.reconstruction.evaluation_reports import LU, reliability
-from brevilex.reconstruction.law_reports import METHOD, PANPHON, alignment_sections, law_section
-from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section
+from brevilex.reconstruction.evaluation_report import reliability
+from brevilex.reconstruction.law_reports import METHOD, alignment_sections, law_section
+from brevilex.reconstruction.references import LU, PANPHON
+from brevilex.results.report import Figure, Listing, Report, Section
 from brevilex.stats.intervals import proportion_interval
 
 if TYPE_CHECKING:
@@ -17,16 +19,15 @@ if TYPE_CHECKING:
 
     from brevilex.reconstruction.model import Model
     from brevilex.reconstruction.prediction import Predictions
-    from brevilex.reconstruction.reflex_prediction import Reflexes
 
-_MODEL = (
+CHANNEL_METHOD = (
     "Candidate proto-forms are ranked by a weighted sum of log probabilities from small neural networks: of "
     "the reflexes given the proto-form, with each proto-sound yielding 0 to 3 sounds in each daughter "
     "according to its context; of the proto-form itself; and of the proto-form given the reflexes. Sounds "
     "share what is learned through their PanPhon features."
 )
 _NEXT = "Doubtful sets whose correspondences are common among the proposals, and rare among your own forms."
-_CONFIDENCE = (
+CONFIDENCE = (
     "Confidence is the estimated chance that a form is exactly right. It is calibrated on known forms that "
     "were hidden from a model, and leaves room for the true form's being none of those listed. It holds as "
     "far as the other sets resemble the known ones, and is rough with fewer than a hundred of those."
@@ -44,12 +45,16 @@ def of_model(model: "Model") -> Report:
     if not math.isnan(model.hidden_accuracy):
         finding += f" It got {model.hidden_accuracy:.1%} of the proto-forms that were hidden from it right."
     elif proposed and is_channel:
-        finding += f" About {model.mean_confidence:.0%} of them should be exactly right."
+        # The estimate is only as good as the number of forms that it was calibrated on.
+        tested_on = min(model.labeled, CALIBRATION_SETS)
+        low, high = proportion_interval(round(model.mean_confidence * tested_on), tested_on)
+        finding += (
+            f" About {model.mean_confidence:.0%} of them should be exactly right ({low:.0%} to {high:.0%})."
+        )
     tests = []
     if (tested := model.cross_validation) is not None:
-        finding += (
-            f" Cross-validation gets {_share(int(tested['correct'].sum()), tested.height)} of your own right."
-        )
+        right = share_with_interval(int(tested["correct"].sum()), tested.height)
+        finding += f" Cross-validation gets {right} of your own right."
         wrong = (
             tested.filter(~pl.col("correct"))
             .drop("correct")
@@ -61,7 +66,7 @@ def of_model(model: "Model") -> Report:
         finding += (
             f" It got {model.dev_accuracy:.1%} of the development sets right before it was tuned on them."
         )
-    method = [_MODEL if is_channel else neural.METHOD]
+    method = [CHANNEL_METHOD if is_channel else neural.METHOD]
     if proposed and is_channel and model.options["unlabeled"] and (rounds := model.options.get("em_rounds")):
         method.append(
             f"The networks were trained on the reconstructed sets, and then again, in {rounds} rounds of "
@@ -105,53 +110,14 @@ def of_predictions(result: "Predictions") -> Report:
             *_proposal_sections(result.predictions, result.alternatives, is_channel),
             *alignment_sections(result.alignments, result.irregular),
         ],
-        method=[_MODEL if is_channel else neural.METHOD, METHOD],
+        method=[CHANNEL_METHOD if is_channel else neural.METHOD, METHOD],
         references=[LU, PANPHON],
     )
 
 
-def of_reflexes(result: "Reflexes") -> Report:
-    finding = f"Predicted {result.predicted:,} missing forms in {result.languages.height} of the languages."
-    sections = [
-        Section("Predictions", [Listing("The best form for each gap.", result.reflexes, 1000), _CONFIDENCE]),
-        Section("Alternatives", [Listing("Ranked forms for each gap.", result.alternatives)]),
-    ]
-    if result.held_out:
-        finding += (
-            f" Of {result.held_out:,} known forms that were held out, "
-            f"{_share(int(result.languages['right'].sum()), result.held_out)} are predicted exactly; "
-            f"copying the most central of their cognates gets {result.copy_a_sister:.1%}."
-        )
-        tested = result.languages.filter(pl.col("held_out") > 0)
-        caption = (
-            "Accuracy on a fifth of each language's forms, with 95% intervals. The finished models also "
-            "learn from those."
-        )
-        figure = Figure(
-            "held-out", caption, partial(_draw_held_out, tested=tested), (6.5, 1.2 + 0.3 * tested.height)
-        )
-        sections.append(Section("Held-out forms", [figure, Listing("The same in counts.", result.languages)]))
-    own = (
-        "Each wanted language takes the ancestor's place in a model of its own, and the set's other forms, "
-        "with its proto-form if it has one, take that of the reflexes."
-    )
-    return Report("Missing reflexes", finding, sections, [own, _MODEL], [PANPHON])
-
-
-def _share(right: int, of: int) -> str:
+def share_with_interval(right: int, of: int) -> str:
     low, high = proportion_interval(right, of)
     return f"{right / of:.1%} (95% interval {low:.1%} to {high:.1%})"
-
-
-def _draw_held_out(canvas: "Canvas", tested: pl.DataFrame) -> None:
-    axes, tested = canvas.subplots(), tested.reverse()
-    names, sizes = tested["language"].to_list(), tested["held_out"]
-    axes.plot(tested["right_by_copying"] / sizes, names, "x", color=GRAY, label="Copying", clip_on=False)
-    axes.plot(tested["right"] / sizes, names, "o", color=PALETTE[0], label="Model", clip_on=False)
-    lows, highs = zip(*map(proportion_interval, tested["right"], sizes), strict=True)
-    axes.hlines(names, lows, highs, color=PALETTE[0])
-    axes.set(xlabel="Share exactly right", xlim=(0, 1))
-    canvas.legend(loc="outside upper center", ncols=2)
 
 
 def _proposal_sections(best: pl.DataFrame, ranked: pl.DataFrame, calibrated: bool) -> list[Section]:
@@ -165,7 +131,7 @@ def _proposal_sections(best: pl.DataFrame, ranked: pl.DataFrame, calibrated: boo
             "Proposals",
             [
                 Listing("The best form for each set, the most confident first.", by_confidence, 1000),
-                _CONFIDENCE if calibrated else neural.CONFIDENCE,
+                CONFIDENCE if calibrated else neural.CONFIDENCE,
                 Figure("confidence", "How confident the model is in its best forms.", draw, (6.5, 2.6)),
                 Listing(
                     "Alternatives for the most doubtful sets.",

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from brevilex.core.context import Context
 from brevilex.data.cognates import Form
@@ -168,10 +167,14 @@ def _gains(
     inside = np.column_stack([holds[:, outcomes == kind].sum(axis=1) for kind in kinds])
     outside = totals - inside
 
+    # The logs of rising factorials, which make up the Dirichlet-multinomial likelihood.
+    of_kind, of_all = (
+        np.log(np.append(1, prior + np.arange(len(outcomes)))).cumsum()
+        for prior in (_CONCENTRATION, _CONCENTRATION * len(kinds))
+    )
+
     def evidence(counts: NDArray[np.intp]) -> Any:
-        prior = _CONCENTRATION * len(kinds)
-        by_kind = (gammaln(counts + _CONCENTRATION) - gammaln(_CONCENTRATION)).sum(axis=-1)
-        return by_kind + gammaln(prior) - gammaln(counts.sum(axis=-1) + prior)
+        return of_kind[counts].sum(axis=-1) - of_all[counts.sum(axis=-1)]
 
     gain = evidence(inside) + evidence(outside) - evidence(totals) - costs
     changes = kinds[inside.argmax(axis=1)] != unchanged

@@ -1,93 +1,244 @@
-"""Fitting the model: first on the labeled sets, then by EM over the unlabeled ones."""
+"""Train a model on cognate sets, some of which have a proto-form."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
+import polars as pl
 
 from brevilex.core.context import Context
-from brevilex.data.cognates import CognateSet
-from brevilex.reconstruction.calibration import log_softmax_by_set
-from brevilex.reconstruction.counting import learn_correspondences
-from brevilex.reconstruction.experts import EXPERTS, Examples, Experts
-from brevilex.reconstruction.network import Network
-from brevilex.reconstruction.reconstructor import Candidates, Reconstructor
+from brevilex.core.errors import InputError
+from brevilex.core.parameters import Range
+from brevilex.data.cognates import Choice, Cognates, CognateSet, CognateSettings, read_cognates
+from brevilex.data.sources import Source
+from brevilex.neural.devices import Device, choose_device
+from brevilex.reconstruction.dpd.settings import Preset, Strategy, preset_settings
+from brevilex.reconstruction.family import FEW_LABELS, read_like_training, usable_sets
+from brevilex.reconstruction.metrics import nearest, token_distance
+from brevilex.reconstruction.model import Model
+from brevilex.reconstruction.proposals import (
+    ALTERNATIVES,
+    Alternatives,
+    Engine,
+    Ranking,
+    as_proposed,
+    mean_confidence,
+    rank,
+    tabulate,
+)
+from brevilex.reconstruction.taught import Taught, untaught
+from brevilex.results.analysis import analysis
 
-BATCH = 64
-# Networks that saw only a few labels vary from seed to seed, so several are averaged.
-FIRST_PANEL = 3
-# The experts learn from guesses drawn a little more confidently than the model holds them.
-SHARPNESS = 1.5
-LEAST_LABELED_SHARE = 0.25
-# Holds tuned weights near the defaults, which a small development set should hardly move.
-WEIGHT_INERTIA = 20.0
+if TYPE_CHECKING:
+    from brevilex.reconstruction.reconstructor import Reconstructor
 
-
-def fit(
-    sets: Sequence[CognateSet], em_rounds: int, context: Context, panel: int = FIRST_PANEL
-) -> Reconstructor:
-    labeled = [one for one in sets if one.protoforms]
-    unlabeled = [one for one in sets if not one.protoforms]
-    correspondences = learn_correspondences(sets)
-    inventory = correspondences.inventory
-    gold, reflexes = inventory.encode_protoforms(labeled), inventory.encode_reflexes(labeled + unlabeled)
-    gold_shares = 1 / np.bincount(gold.sets)[gold.sets] / len(labeled)
-
-    examples = Examples(correspondences, gold, reflexes)
-    labels = [f"Learning from the labeled sets ({n} of {panel})" for n in range(1, panel + 1)]
-    first = model = Reconstructor([_train_experts(examples, gold_shares, label, context) for label in labels])
-    if not unlabeled or not em_rounds:
-        return model
-    rounds, unlabeled_reflexes = [], reflexes.take(slice(len(labeled), None))
-    labeled_share = max(LEAST_LABELED_SHARE, len(labeled) / len(sets))
-    for number in range(1, em_rounds + 1):
-        label = f"Round {number} of {em_rounds}"
-        found = model.candidates(unlabeled_reflexes, context, f"{label}: reconstructing")
-        guesses = found.words._replace(sets=found.words.sets + np.int32(len(labeled)))
-        guess_shares = model.posterior(found, SHARPNESS) / len(unlabeled)
-        shares = np.concatenate([labeled_share * gold_shares, (1 - labeled_share) * guess_shares])
-        examples = Examples(correspondences, inventory.join([gold, guesses]), reflexes)
-        rounds.append(_train_experts(examples, shares, f"{label}: learning", context))
-        model = Reconstructor(rounds[-1:])
-    return Reconstructor(rounds[-2:], before_em=first.panel)
+EM_ROUNDS = 3
 
 
-def tune_weights(model: Reconstructor, candidates: Candidates, correct: NDArray[np.bool_]) -> Reconstructor:
-    """Weigh the experts so that the correct candidates become as likely as they can."""
-    solvable = np.isin(candidates.words.sets, candidates.words.sets[correct])
-    evidence, sets = candidates.evidence[solvable], candidates.words.sets[solvable]
-    correct = correct[solvable]
+@analysis
+def train(
+    cognates: Source,
+    *,
+    proto: str | None = None,
+    languages: Sequence[str] = (),
+    dev: Source | None = None,
+    model: Literal["channel", "gru", "transformer"] = "channel",
+    em_rounds: Annotated[int, Range(0, 20)] = EM_ROUNDS,
+    alternatives: Alternatives = ALTERNATIVES,
+    folds: Annotated[int, Range(0, 100)] = 0,
+    label_share: Annotated[float, Range(0, 1)] = 1,
+    unlabeled: bool = True,
+    strategy: Strategy | None = None,
+    preset: Preset | None = None,
+    epochs: Annotated[int, Range(1, 10_000)] | None = None,
+    device: Device | None = None,
+    **settings: Unpack[CognateSettings],
+) -> Model:
+    """Learn from the sets that have a proto-form, and propose one for each of the others.
 
-    def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        log_posterior = log_softmax_by_set(evidence @ weights, sets)
-        among_correct = log_softmax_by_set(log_posterior[correct], sets[correct])
-        shares, moved = np.exp(among_correct), weights - model.weights
-        value = shares @ (among_correct - log_posterior[correct]) + WEIGHT_INERTIA * moved @ moved / 2
-        slope = np.exp(log_posterior) @ evidence - shares @ evidence[correct] + WEIGHT_INERTIA * moved
-        return float(value), slope
-
-    return replace(model, weights=minimize(loss, np.array(model.weights), jac=True).x.tolist())
-
-
-def _train_experts(examples: Examples, shares: NDArray[np.float64], label: str, context: Context) -> Experts:
-    """Train every expert on its own sample of the examples, drawn by their shares.
-
-    The label also names the random streams, so rewording it has the effect of another seed.
+    Args:
+        cognates: A table with a row per set and a column per language, a LingPy word list or a CLDF Wordlist.
+        proto: The ancestor's name, or its beginning. Not needed if it starts with Proto or its forms with *.
+        languages: The daughters to use. By default, all that are not glosses or notes. Repeats.
+        dev: More reconstructed sets, on which to measure accuracy and then tune the channel's six weights, or
+            by which to choose a network's best epoch. Sets that COGNATES has too are left out.
+        model: The noisy channel, which is the best and the fastest, or a network of Lu et al. (2024).
+        em_rounds: Rounds of learning from the sets without a proto-form. With 0, only the others teach.
+        alternatives: How many ranked forms to list for each set. A network has only one.
+        folds: Estimate accuracy by cross-validation on your own proto-forms. Each fold costs one more run.
+        label_share: Show the model only this share of the proto-forms, and measure its accuracy on the rest,
+            as `hidden_accuracy`.
+        unlabeled: Learn from the sets without a proto-form too.
+        strategy: How a network uses the unlabeled sets: reflex prediction (dpd), the Pi-model (pim) and
+            bootstrapping (bst). All three by default.
+        preset: A network's size and training: small by default, or the published settings of DPD-PiM-BST on
+            WikiHan.
+        epochs: Stretch or squeeze the preset's schedule to this many epochs.
+        device: Where a network trains; a GPU by default, if there is one.
     """
-    steps = max(20, round(1.4 * len(np.unique(examples.words.sets)) ** 0.75))
-    with context.progress(label, len(EXPERTS) * steps) as advance:
+    foreign: dict[str, object] = {"strategy": strategy, "preset": preset, "epochs": epochs, "device": device}
+    if model != "channel":
+        foreign = {
+            "em-rounds": em_rounds != EM_ROUNDS,
+            "alternatives": alternatives != ALTERNATIVES,
+            "folds": folds,
+        }
+        choose_device(device or "auto")
+    for name in filter(foreign.get, foreign):
+        raise InputError(f"--{name} does not apply to --model {model}.")
+    if not unlabeled and em_rounds not in (0, EM_ROUNDS):
+        raise InputError("--em-rounds does not apply with --no-unlabeled.")
+    context = settings["context"]
+    read = read_cognates(cognates, settings, Choice(proto, languages or None))
+    read, hidden = _hide_labels(read, label_share, context)
+    sets = usable_sets(read, context)
+    labeled = [one for one in sets if one.protoforms]
+    if len(labeled) < FEW_LABELS:
+        context.warn(
+            f"Only {len(labeled)} of the sets have a proto-form. A sound that is in none of those is never "
+            "proposed, and confidence is rough."
+        )
+    sets = sets if unlabeled else labeled
+    if folds == 1 or folds > len(labeled):
+        raise InputError(
+            f"--folds must be 0, or from 2 to the number of reconstructed sets, {len(labeled):,}."
+        )
+    used = [language for language in read.languages if any(language in one.reflexes for one in sets)]
+    development = []
+    if dev is not None:
+        like_training = read_like_training(
+            dev, settings, Choice(read.proto, used, optional=True, profile=read.profile), read.spaced
+        )
+        development = _development_sets(like_training, [*labeled, *hidden.values()], context)
 
-        def train(expert: str) -> Network:
-            rng = context.rng(label, expert)
-            used, draws = np.unique(rng.choice(len(shares), (steps, BATCH), p=shares), return_inverse=True)
+    from brevilex.reconstruction import explanation
+    from brevilex.reconstruction.alignment import align_sets
+    from brevilex.reconstruction.fitting import fit
+    from brevilex.reconstruction.held_out import calibrated, cross_validate
+    from brevilex.reconstruction.priorities import next_sets
+    from brevilex.reconstruction.rules import find_laws
 
-            def watched() -> Iterator[NDArray[np.intp]]:
-                for drawn in draws:
-                    yield drawn
-                    advance(1)
+    engine: Engine
+    dev_accuracy, course, neural = np.nan, None, None
+    if model == "channel":
+        engine = fit(sets, em_rounds, context)
+        if development:
+            engine, dev_accuracy = _tune(engine, development, context)
+        engine = calibrated(engine, sets, context)
+    else:
+        from brevilex.reconstruction.dpd.engine import fit_network
 
-            return replace(examples, words=examples.words.take(used)).train(expert, watched(), steps, rng)
+        plan = preset_settings(model, strategy or "dpd-pim-bst", preset or "small")
+        engine, course = fit_network(
+            sets, development, plan.lasting(epochs or plan.epochs), device or "auto", context
+        )
+        neural = engine.to_json()
+    # With --no-unlabeled, the model knows no language that only the unlabeled sets have.
+    open_sets = [
+        replace(one, reflexes={name: forms for name, forms in one.reflexes.items() if name in used})
+        for one in read.sets
+        if not one.protoforms
+    ]
+    rankings = rank(engine, open_sets, context)
+    best, ranked = tabulate(open_sets, rankings, alternatives)
+    proposed, confidence = as_proposed(open_sets, rankings)
+    order = {one.id: index for index, one in enumerate(read.sets)}
+    aligned = align_sets(engine.correspondences, sorted(labeled + proposed, key=lambda one: order[one.id]))
+    laws = find_laws(aligned, context)
+    alignments = explanation.alignment_table(aligned, laws, read.proto or "", confidence)
+    tested = _tabulate_tests(cross_validate(sets, folds, em_rounds, context)) if folds else None
+    return Model(
+        model=model,
+        proto=read.proto or "",
+        languages=used,
+        labeled=len(labeled),
+        unlabeled=len(open_sets),
+        mean_confidence=mean_confidence(rankings),
+        dev_accuracy=dev_accuracy,
+        hidden_accuracy=_accuracy([hidden.get(one.id) for one in open_sets], rankings),
+        cv_accuracy=np.nan if tested is None else tested["correct"].to_numpy().mean(),
+        cv_ted=np.nan if tested is None else tested["token_distance"].to_numpy().mean(),
+        predictions=best,
+        alternatives=ranked,
+        next_sets=next_sets(aligned, confidence),
+        rules=explanation.rule_table(aligned, laws, confidence),
+        irregular=explanation.irregular_table(alignments, read.proto or ""),
+        alignments=alignments,
+        cross_validation=tested,
+        epochs=course,
+        neural=neural,
+        laws=laws.to_json(),
+        daughters=_daughters(used, sets, engine),
+        inventory=asdict(engine.inventory),
+        training={
+            "spaced": read.spaced,
+            "profile": read.profile,
+            "taught": Taught.of(labeled, development).to_json(),
+        },
+        parameters=engine.to_arrays(),
+    )
 
-        return Experts(examples.correspondences, dict(zip(EXPERTS, context.map(train, EXPERTS), strict=True)))
+
+def _hide_labels(read: Cognates, share: float, context: Context) -> tuple[Cognates, dict[str, CognateSet]]:
+    """For one seed, a smaller share's labels are among a larger one's."""
+    labeled = [one for one in read.sets if one.protoforms and one.reflexes]
+    order = context.rng("labels").permutation(len(labeled))
+    hidden = {labeled[index].id: labeled[index] for index in order[max(1, round(share * len(labeled))) :]}
+    return replace(
+        read, sets=[replace(one, protoforms=()) if one.id in hidden else one for one in read.sets]
+    ), hidden
+
+
+def _daughters(languages: Sequence[str], sets: Sequence[CognateSet], engine: Engine) -> pl.DataFrame:
+    rows = []
+    for name in languages:
+        labeled = [bool(one.protoforms) for one in sets if name in one.reflexes]
+        rows.append((name, len(labeled), sum(labeled), len(engine.inventory.sound_counts[name])))
+    return pl.DataFrame(rows, ["language", "sets", "labeled_sets", "sounds"], orient="row")
+
+
+def _accuracy(truths: Sequence[CognateSet | None], rankings: Sequence[Ranking]) -> float:
+    right = [one.accepts(ranking[0][0]) for one, ranking in zip(truths, rankings, strict=True) if one]
+    return sum(right) / len(right) if right else np.nan
+
+
+def _tabulate_tests(tested: Sequence[tuple[CognateSet, Ranking]]) -> pl.DataFrame:
+    rows = []
+    for one, ((form, confidence), *_) in tested:
+        gold = nearest(one.protoforms, [form])
+        forms = " ".join(gold), " ".join(form)
+        rows.append((one.id, *forms, round(confidence, 6), one.accepts(form), token_distance(gold, form)))
+    return pl.DataFrame(
+        rows, ["id", "gold", "prediction", "confidence", "correct", "token_distance"], orient="row"
+    )
+
+
+def _development_sets(read: Cognates, training: Sequence[CognateSet], context: Context) -> list[CognateSet]:
+    """None of the `training` sets, whose hidden labels must not tune the model either."""
+    sets = [one for one in untaught(read.sets, Taught.of(training).answers(read.sets)) if one.reflexes]
+    if not sets:
+        raise InputError(f"--dev: {read.reading.name} has no reconstructed set that training lacks.")
+    if left_out := len(read.sets) - len(sets):
+        context.warn(
+            f"{read.reading.name}: left out {left_out:,} of {len(read.sets):,} sets, which are training sets "
+            "too, or lack a proto-form or a reflex."
+        )
+    return sets
+
+
+def _tune(
+    engine: "Reconstructor", sets: Sequence[CognateSet], context: Context
+) -> tuple["Reconstructor", float]:
+    """The tuned engine, and the accuracy before tuning, which tuning has therefore not flattered."""
+    from brevilex.reconstruction.fitting import tune_weights
+    from brevilex.reconstruction.held_out import mark_correct
+    from brevilex.reconstruction.search import best_of_each_set
+
+    found = engine.candidates(engine.inventory.encode_reflexes(sets), context, "Tuning")
+    correct = mark_correct(engine, found, sets)
+    if not correct.any():
+        context.warn("No proto-form of --dev is among the candidates, so the weights were not tuned.")
+        return engine, 0.0
+    accuracy = correct[best_of_each_set(found.words.sets, engine.posterior(found), 1)].mean()
+    return tune_weights(engine, found, correct), float(accuracy)

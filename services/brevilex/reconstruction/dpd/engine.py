@@ -52,14 +52,12 @@ class NeuralReconstructor:
         cls, inventory: Inventory, stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
     ) -> "NeuralReconstructor":
         weights = dict(arrays)
-        table = weights.pop("correspondences")
-        if table.shape != (inventory.boundary, len(inventory.chunks)):
-            raise ValueError("the correspondences do not fit the inventory")
+        correspondences = Correspondences(inventory, weights.pop("correspondences"))
         network = DpdNetwork(
             Vocabulary(**stored["vocabulary"]), Settings(**stored["settings"]), stored["longest"]
         )
         network.load_arrays(weights)
-        return cls(network.eval(), Correspondences(inventory, table))
+        return cls(network.eval(), correspondences)
 
 
 def fit_network(
