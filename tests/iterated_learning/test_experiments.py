@@ -52,6 +52,31 @@ def test_undefined_values_come_with_their_reason():
     assert b"all forms are the same" in result.to_files()["report.html"]
 
 
+def test_each_feature_has_its_own_structure():
+    table = measure(chain("aa aa bb bb", "a b a b", "a a a a", "a b c NA")).feature_structure
+    assert table["feature"][:2].to_list() == ["shape", "color"]
+    high, low = 2**0.5, -(0.5**0.5)
+    np.testing.assert_allclose(table["mantel_z"], [high, low, low, high, *[np.nan] * 4])
+
+
+def test_the_finding_names_the_direction_and_what_was_left_out():
+    endings = {"A": "aa ab ba bb", "B": "aa ab ba bb", "C": "b b b b"}
+    rows = [
+        row | {"chain": name}
+        for name, end in endings.items()
+        for row in chain("x y z w", "c c c c", end, end)
+    ]
+    finding = measure(rows, permutations=0).report().finding
+    assert "mean of 1.41, without 1 chain where it is undefined" in finding
+    assert "Transmission error falls by 0.500 a generation" in finding
+
+
+def test_new_meanings_in_each_generation_are_pointed_out():
+    rows = {"generation": [0, 0, 0, 1, 1, 1], "size": [1, 2, 3, 3, 4, 5], "form": list("abccde")}
+    result = measure(rows, feature=["size:numeric"])
+    assert "In 1 of 2 languages, most meanings have no form" in result.warnings[0]
+
+
 def test_tokens_and_topographic_similarity():
     rows = {"size": [1, 2, 4, 8], "message": ["10 11", "10 12 11", "3 12", "3 4 5 6"]}
     result = measure(rows, feature=["size:numeric"], scaling="mean").measures

@@ -1,12 +1,13 @@
 """Measure the languages of a transmission experiment."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
 
+from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.core.parameters import Range
 from brevilex.data.chains import Chains, Choice, read_chains
@@ -16,7 +17,10 @@ from brevilex.iterated_learning.experiments.results import Measures
 from brevilex.results.analysis import analysis
 
 if TYPE_CHECKING:
-    from brevilex.iterated_learning.experiments.languages import Language, Measured
+    from brevilex.iterated_learning.experiments.languages import Language, Measured, Measurer
+
+Key = tuple[str, int]
+"""A chain and a generation."""
 
 MOST_ITEMS = 3_000
 MOST_LANGUAGES = 100_000
@@ -54,9 +58,11 @@ def measure(
 
     Args:
         chains: A row for each chain, generation and meaning; or a column of forms for each generation.
-        chain: The column that names the chain, if it has no usual name.
-        generation: The column that numbers the generation.
-        form: The column of forms or, in a wide table, what their names start with.
+        chain: The column that names the chain, unless it is called chain, lineage, family or run.
+        generation: The column that numbers the generation, unless it is called generation, gen, iteration
+            or round.
+        form: The column of forms, unless it is called form, word, signal, label, message or response. In a
+            wide table, what the names of those columns start with.
         feature: A column that describes the meanings: NAME for categories, NAME:numeric, NAME:circular for
             degrees, or NAME:circular:PERIOD. Repeats. By default, the remaining columns as categories.
         distances: A square matrix of distances between the meanings, instead of features.
@@ -64,6 +70,7 @@ def measure(
         permutations: Random orders for each p-value; 0 gives none. Mantel's z is exact without them.
         trend_from: The first generation in trends. Generation 0 is usually the experimenter's.
         missing: What stands for no form, beside an empty cell. With NA, so do marks such as ? and -.
+            Give "" if one of these is a word.
     """
     from brevilex.iterated_learning.experiments import trends
     from brevilex.iterated_learning.experiments.distances import read_distances
@@ -83,10 +90,12 @@ def measure(
     if step > 1:
         context.warn(f"The generations are {step:,} apart, so `error` is the change over {step:,} of them.")
 
-    def measure_one(key: tuple[str, int]) -> dict[str, Any]:
-        name, number = key
-        measured = measurer.measure(languages[key], languages.get((name, number - step)), f"Mantel {key}")
-        return {"chain": name, "generation": number, **_with_reasons(measured)}
+    previous = {(name, number): languages.get((name, number - step)) for name, number in languages}
+    _warn_of_new_meanings(languages, previous, context)
+
+    def measure_one(key: Key) -> dict[str, Any]:
+        measured = measurer.measure(languages[key], previous[key], f"Mantel {key}")
+        return {"chain": key[0], "generation": key[1], **_with_reasons(measured)}
 
     table = pl.DataFrame(context.map(measure_one, list(languages), "Languages"), _COLUMNS)
     names = [name for name in _COLUMNS if name not in _NO_TREND and table[name].is_not_null().any()]
@@ -111,10 +120,37 @@ def measure(
         measures=table,
         trends=found,
         trajectory=trends.trajectory(table, names, context),
+        feature_structure=_feature_structure(languages, measurer) if len(data.features) > 1 else None,
     )
 
 
-def _languages(data: Chains) -> dict[tuple[str, int], "Language"]:
+def _feature_structure(languages: Mapping[Key, "Language"], measurer: "Measurer") -> pl.DataFrame:
+    found = measurer.context.map(measurer.z_by_feature, list(languages.values()), "Features")
+    rows = [
+        (*key, feature.name, z)
+        for key, scores in zip(languages, found, strict=True)
+        for feature, z in zip(measurer.features, scores, strict=True)
+    ]
+    schema = {"chain": str, "generation": int, "feature": str, "mantel_z": float}
+    return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
+
+
+def _warn_of_new_meanings(
+    languages: Mapping[Key, "Language"], previous: Mapping[Key, "Language | None"], context: Context
+) -> None:
+    renewed = sum(
+        2 * len(before.forms.keys() & languages[key].forms.keys()) < len(languages[key].forms)
+        for key, before in previous.items()
+        if before
+    )
+    if renewed:
+        context.warn(
+            f"In {renewed:,} of {len(languages):,} languages, most meanings have no form in the generation "
+            "before. `error` covers only those that do, and is empty if there are none."
+        )
+
+
+def _languages(data: Chains) -> dict[Key, "Language"]:
     """In the order of the file's chains, and then by generation."""
     from brevilex.iterated_learning.experiments.languages import Language
 

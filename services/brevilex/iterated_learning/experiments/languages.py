@@ -53,6 +53,14 @@ class Measurer:
             **self._structure(language, stream),
         }
 
+    def z_by_feature(self, language: Language) -> list[float]:
+        """Mantel's z if meanings differed only in each feature; NaN where it is undefined."""
+        items = np.array(list(language.forms))
+        if len(items) < 4:
+            return [math.nan] * len(self.features)
+        forms = form_distances(list(language.forms.values()), self.scaling)
+        return [mantel_z(forms, feature_distances([feature], items)) for feature in self.features]
+
     def _transmission(self, language: Language, previous: Language | None) -> Measured:
         shared = [meaning for meaning in language.forms if previous and meaning in previous.forms]
         if previous is None or not shared:
@@ -109,13 +117,12 @@ class Measurer:
         if len(set(map(len, language.forms.values()))) > 1:
             return "the forms differ in length"
         features = [feature.values[list(language.forms)].tolist() for feature in self.features]
-        gaps = []
+        entropies, gaps = list(map(entropy, features)), []
         for symbols in zip(*language.forms.values(), strict=True):
             if len(set(symbols)) > 1:
+                joint = [entropy(zip(own, symbols, strict=True)) for own in features]
                 # The symbols' own entropy is in both mutual informations, and cancels.
-                *_, second, best = sorted(
-                    entropy(own) - entropy(zip(own, symbols, strict=True)) for own in features
-                )
+                *_, second, best = np.sort(np.subtract(entropies, joint))
                 gaps.append((best - second) / entropy(symbols))
         return float(np.mean(gaps)) if gaps else "all forms are the same"
 

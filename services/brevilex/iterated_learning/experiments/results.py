@@ -4,26 +4,31 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section, show
 from brevilex.results.result import Result
+from brevilex.stats.intervals import mean_interval
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
+    from matplotlib.lines import Line2D
 
-TITLES = {
-    "error": "Transmission error",
+_LABELS = {
+    "error": "Transmission error\n(edit distance)",
     "mantel_z": "Structure (Mantel z)",
     "expressivity": "Distinct forms",
-    "communicative_cost": "Communicative cost (bits)",
-    "variation_of_information": "Variation of information (bits)",
-    "topographic_similarity": "Topographic similarity",
-    "positional_disentanglement": "Positional disentanglement",
+    "communicative_cost": "Communicative cost\n(bits)",
+    "variation_of_information": "Variation of\ninformation (bits)",
+    "topographic_similarity": "Topographic\nsimilarity (Spearman)",
+    "positional_disentanglement": "Positional\ndisentanglement",
 }
-"""The measures that are drawn."""
+"""The measures that are drawn, and their axes' labels."""
 
 _CHAINS_DRAWN = 30
+_MARKERS_DRAWN = 50
 _SCALINGS = {"longer": ", divided by the longer length", "mean": ", divided by the mean length", "raw": ""}
 
 
@@ -48,15 +53,17 @@ class Measures(Result):
     """Each measure's slope and Page's L."""
     trajectory: pl.DataFrame
     """Each measure's mean in each generation, with a bootstrap interval over chains."""
+    feature_structure: pl.DataFrame | None
+    """Where there are several features: each language's Mantel z for each of them alone."""
 
     def report(self) -> Report:
-        drawn = [name for name in TITLES if name in self.trajectory["measure"]]
+        drawn = [name for name in _LABELS if name in self.trajectory["measure"]]
         figure = Figure(
             "trajectories",
-            f"Means with 95% bootstrap intervals over chains. Gray lines are chains, {_CHAINS_DRAWN} at "
-            "most. The dashed line is the control for structure: forms given to meanings at random.",
+            f"Means with 95% bootstrap intervals over chains, and {_CHAINS_DRAWN} single chains at most. "
+            "Chance is the control for structure: the same forms, given to meanings at random.",
             lambda canvas: self._draw(canvas, drawn),
-            size=(6.5, 2.1 * math.ceil(len(drawn) / 2)),
+            size=(6.5, 0.3 + 2 * math.ceil(len(drawn) / 2)),
         )
         gaps = (
             self.measures.drop_nulls("undefined").group_by("undefined", maintain_order=True).len("languages")
@@ -68,8 +75,10 @@ class Measures(Result):
             finding=self._finding(),
             sections=[
                 Section("Over the generations", [figure, Listing("Trends.", self.trends.drop("undefined"))]),
+                *self._by_feature(),
                 Section("Language by language", [Listing("The table `measures` has further columns.", main)]),
-                Section("Undefined values", [Listing("They are left out of every mean.", gaps)]),
+                *[Section("Undefined values", [Listing("They are left out of every mean.", gaps)])]
+                * bool(gaps.height),
             ],
             method=[
                 f"The distance between forms is Levenshtein's{_SCALINGS[self.options['scaling']]}. The "
@@ -87,29 +96,79 @@ class Measures(Result):
         )
 
     def _finding(self) -> str:
-        sentences = [f"Measured {self.languages:,} language(s) in {self.chains:,} chain(s)."]
+        sentences = [f"Measured {_counted(self.languages, 'language')} in {_counted(self.chains, 'chain')}."]
         if not math.isnan(self.final_mantel_z):
+            lacking = self.measures.group_by("chain").last()["mantel_z"].null_count()
+            without = f", without {_counted(lacking, 'chain')} where it is undefined" * bool(lacking)
             sentences.append(
-                f"In the chains' last generations, mean Mantel z is {self.final_mantel_z:.2f}; chance is 0."
+                f"Structure (Mantel z) ends at a mean of {self.final_mantel_z:.2f}{without}; chance is 0."
             )
-        for name, title in [("error", "Transmission error"), ("mantel_z", "Mantel z")]:
+        for name, title in [("mantel_z", "Structure"), ("error", "Transmission error")]:
             slope, low, high = (self.summary[f"{name}_slope{end}"] for end in ("", "_low", "_high"))
             if not math.isnan(slope):
-                interval = "" if math.isnan(low) else f" (95% interval {show(low)} to {show(high)})"
-                sentences.append(f"{title} changes by {show(slope)} a generation{interval}.")
+                change = f"{'rises' if slope > 0 else 'falls'} by {show(abs(slope))}"
+                ends = " to ".join(map(show, sorted([abs(low), abs(high)])))
+                if not low * high > 0:
+                    change, ends = f"changes by {show(slope)}", f"{show(low)} to {show(high)}: no clear trend"
+                interval = "" if math.isnan(low) else f" (95% interval {ends})"
+                sentences.append(f"{title} {change} a generation{interval}.")
         return " ".join(sentences)
+
+    def _by_feature(self) -> list[Section]:
+        if self.feature_structure is None or self.feature_structure["mantel_z"].is_null().all():
+            return []
+        scores = self.feature_structure.drop_nulls()
+        figure = Figure(
+            "features",
+            f"Mantel z for each feature alone, for {len(PALETTE)} features at most: means with Student's 95% "
+            "intervals over chains. A feature that goes with an encoded one scores too.",
+            lambda canvas: _draw_features(canvas, scores),
+            size=(6.5, 3.2),
+        )
+        return [Section("What the forms encode", [figure])]
 
     def _draw(self, canvas: "Canvas", names: list[str]) -> None:
         singles = self.measures.partition_by("chain")[:_CHAINS_DRAWN]
+        entries = {}
         for place, name in enumerate(names, 1):
             axes = canvas.add_subplot(math.ceil(len(names) / 2), 2, place)
-            for single in singles:
-                axes.plot(single["generation"], single[name], ".-", color=GRAY, lw=0.4, ms=1.5, alpha=0.5)
+            # One line with gaps draws far faster than a line for each chain.
+            points = np.vstack([[*own["generation", name].to_numpy(), [np.nan] * 2] for own in singles])
+            marker = "." if self.languages == self.chains else ""
+            (entries["Single chains"],) = axes.plot(*points.T, color=GRAY, lw=0.4, marker=marker, alpha=0.6)
             means = self.trajectory.filter(measure=name)
-            low, high = means["low"].to_numpy(), means["high"].to_numpy()
-            axes.fill_between(means["generation"], low, high, color=PALETTE[0], alpha=0.3, linewidth=0)
-            axes.plot(means["generation"], means["mean"], ".-", color=PALETTE[0], linewidth=1.4)
+            entries["Mean of chains"] = _draw_means(
+                axes, means["generation", "mean", "low", "high"], PALETTE[0]
+            )
             if name in ("mantel_z", "topographic_similarity"):
-                axes.axhline(0, color=PALETTE[1], ls="--", lw=1)
-            axes.set(title=TITLES[name], xlabel="Generation")
-            axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+                entries["Chance"] = axes.axhline(0, color=PALETTE[1], ls="--", lw=1)
+            axes.set_ylabel(_LABELS[name])
+        canvas.legend(entries.values(), entries, loc="outside upper center", ncols=3)
+
+
+def _draw_features(canvas: "Canvas", scores: pl.DataFrame) -> None:
+    axes, entries = canvas.subplots(), {}
+    for own, color in zip(scores.partition_by("feature"), PALETTE, strict=False):
+        by_generation = own.group_by("generation").agg("mantel_z").sort("generation")
+        means = [(number, np.mean(z), *mean_interval(z)) for number, z in by_generation.iter_rows()]
+        entries[own["feature"][0][:30]] = _draw_means(axes, pl.DataFrame(means, orient="row"), color)
+    axes.axhline(0, color=GRAY, ls="--", lw=1)
+    axes.set_ylabel(_LABELS["mantel_z"])
+    canvas.legend(entries.values(), entries, loc="outside right upper")
+
+
+def _draw_means(axes: "Axes", means: pl.DataFrame, color: str) -> "Line2D":
+    """From the columns generation, mean, low and high."""
+    generation, mean, low, high = means.to_numpy().T
+    if len(generation) == 1:
+        axes.vlines(generation, low, high, color=color)
+    axes.fill_between(generation, low, high, color=color, alpha=0.2, linewidth=0)
+    axes.set_xlabel("Generation")
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    return axes.plot(generation, mean, color=color, lw=1.4, marker="." * (len(generation) <= _MARKERS_DRAWN))[
+        0
+    ]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
