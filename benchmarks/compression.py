@@ -143,7 +143,7 @@ def images(folder: Path) -> None:
 
 def programs(folder: Path) -> None:
     for corpus in sorted((folder / "stitch").glob("*.json")):
-        print(corpus.stem, compression.abstract(corpus, control=False).summary)
+        print(corpus.stem, compression.abstract(corpus, shuffles=0).summary)
 
 
 if __name__ == "__main__":

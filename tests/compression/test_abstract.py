@@ -4,7 +4,7 @@ import pytest
 
 from brevilex import compression
 from brevilex.compression import abstraction
-from brevilex.compression.programs import read_programs
+from brevilex.compression.programs import inline, read_programs, term_of
 from brevilex.core.errors import InputError
 from brevilex.data.sources import File
 from tests.interfaces import same_everywhere
@@ -22,9 +22,14 @@ def test_programs_through_every_interface(server, tmp_path):
     assert compression.abstract(PROGRAMS).summary == result.summary
 
 
+def test_an_abstraction_may_give_another_only_some_of_its_arguments():
+    abstractions = {"move": (2, term_of("(shift #1 #0 0)")), "far": (0, term_of("(move 9)"))}
+    assert inline(term_of("(far (far a))"), abstractions) == term_of("(shift (shift a 9 0) 9 0)")
+
+
 def test_stitchs_published_cost(reference_data):
     result = compression.abstract(
-        reference_data / "compression/stitch/nuts-bolts.json", iterations=3, control=False
+        reference_data / "compression/stitch/nuts-bolts.json", iterations=3, shuffles=0
     )
     assert (result.cost_before, result.cost_after) == (1_919_558, 316_890)
 

@@ -90,14 +90,44 @@ def test_closely_cropped_glyphs_follow_the_polarity_of_the_others(dark):
     result = compression.perimetric(folder, thin=False)
     assert result.glyphs["complexity"][0] == complexity(np.pad(box, 20), thin=False)
     assert "1 unclear images (box.png)" in result.warnings[0]
-    assert "Give --ink" in compression.perimetric(File("box.png", encoded(box)), thin=False).warnings[0]
+    with pytest.raises(InputError, match="could be its own negative"):
+        complexity(box)
 
 
-def test_ink_finds_a_glyph_on_a_cut_out_shard():
-    ink = np.pad(drawn(SHAPES["cross"][0]), 50)
-    shard = np.abs(np.mgrid[-100:100, -100:100]).sum(axis=0) < 95
-    pixels = np.dstack([np.where(ink, 0, 200), 255 * shard]).astype(np.uint8)
-    assert complexity(pixels, ink="dark", thin=False) == complexity(ink, thin=False)
+CROSS = np.pad(drawn(SHAPES["cross"][0]), 50)
+ROWS, COLUMNS = np.mgrid[-100:100, -100:100]
+DIAMOND = abs(ROWS) + abs(COLUMNS) < 95
+GRAIN = np.random.default_rng(0).normal(size=CROSS.shape)
+
+
+def cut_out(shades, shape):
+    return np.dstack([np.clip(shades, 0, 255), 255 * shape]).astype(np.uint8)
+
+
+@pytest.mark.parametrize("shard", [DIAMOND, np.hypot(ROWS, COLUMNS) < 38, abs(ROWS - COLUMNS) < 50])
+@pytest.mark.parametrize(("fore", "back", "grain"), [(0, 200, 0), (240, 40, 12), (110, 150, 0)])
+def test_a_glyph_on_a_cut_out_shard_is_found(shard, fore, back, grain):
+    pixels = cut_out(np.where(CROSS, fore, back) + grain * GRAIN, shard)
+    assert complexity(pixels, thin=False) == complexity(CROSS & shard, thin=False)
+
+
+@pytest.mark.parametrize("shades", [128 + 3 * ROWS, 90 + 25 * GRAIN, 200 * (abs(ROWS) < 3)])
+def test_cut_out_strokes_are_all_ink_whatever_their_tones(shades):
+    assert complexity(cut_out(shades, CROSS), thin=False) == complexity(CROSS, thin=False)
+
+
+def test_an_ambiguous_cut_out_is_refused_until_the_ink_is_named():
+    halves = cut_out(200 * (ROWS < 0), DIAMOND)
+    with pytest.raises(InputError, match="may be the glyph"):
+        complexity(halves)
+    assert complexity(halves, ink="opaque", thin=False) == complexity(DIAMOND, ink="light", thin=False)
+    assert complexity(halves, ink="light", thin=False) == complexity(DIAMOND & (ROWS < 0), thin=False)
+
+
+@pytest.mark.parametrize(("fore", "back"), [(255, 0), (0, 120)])
+def test_a_shard_on_a_page_is_not_taken_for_the_glyph(fore, back):
+    with pytest.raises(InputError, match="shard that lies on a page"):
+        complexity(np.where(CROSS, fore, np.where(DIAMOND, back, 255)).astype(np.uint8))
 
 
 def test_bad_images_are_named():

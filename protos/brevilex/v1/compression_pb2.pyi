@@ -454,7 +454,7 @@ class CompressionLearnResponse(_message.Message):
     SHUFFLED_RATIO_FIELD_NUMBER: _builtins.int
     BITS_FIELD_NUMBER: _builtins.int
     CHARACTERS_FIELD_NUMBER: _builtins.int
-    SYMBOLS_FIELD_NUMBER: _builtins.int
+    ALPHABET_SIZE_FIELD_NUMBER: _builtins.int
     NOTATION_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     BREAK_EVEN_RULES_FIELD_NUMBER: _builtins.int
@@ -482,8 +482,8 @@ class CompressionLearnResponse(_message.Message):
     """The description's length under one code for all its symbols."""
     characters: _builtins.int
     """Sequences in the corpus."""
-    symbols: _builtins.int
-    """The size of the alphabet."""
+    alphabet_size: _builtins.int
+    """Distinct symbols in the corpus."""
     notation: _builtins.str
     """How the corpus was read."""
     rules: _builtins.int
@@ -542,7 +542,7 @@ class CompressionLearnResponse(_message.Message):
         shuffled_ratio: _builtins.float | None = ...,
         bits: _builtins.float | None = ...,
         characters: _builtins.int | None = ...,
-        symbols: _builtins.int | None = ...,
+        alphabet_size: _builtins.int | None = ...,
         notation: _builtins.str | None = ...,
         rules: _builtins.int | None = ...,
         break_even_rules: _builtins.int | None = ...,
@@ -559,10 +559,12 @@ class CompressionLearnResponse(_message.Message):
         templates: _builtins.int | None = ...,
         curve: _abc.Iterable[Global___CompressionLearnResponse.CurvePoint] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_bits", b"_bits", "_break_even_rules", b"_break_even_rules", "_characters", b"_characters", "_description_length", b"_description_length", "_library_precision", b"_library_precision", "_notation", b"_notation", "_radicals_found", b"_radicals_found", "_ratio", b"_ratio", "_raw_length", b"_raw_length", "_rules", b"_rules", "_shuffled_ratio", b"_shuffled_ratio", "_span_f1", b"_span_f1", "_span_f1_with_root", b"_span_f1_with_root", "_symbols", b"_symbols", "_templates", b"_templates", "bits", b"bits", "break_even_rules", b"break_even_rules", "characters", b"characters", "description_length", b"description_length", "library_precision", b"library_precision", "notation", b"notation", "radicals_found", b"radicals_found", "ratio", b"ratio", "raw_length", b"raw_length", "result", b"result", "rules", b"rules", "shuffled_ratio", b"shuffled_ratio", "span_f1", b"span_f1", "span_f1_with_root", b"span_f1_with_root", "symbols", b"symbols", "templates", b"templates"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alphabet_size", b"_alphabet_size", "_bits", b"_bits", "_break_even_rules", b"_break_even_rules", "_characters", b"_characters", "_description_length", b"_description_length", "_library_precision", b"_library_precision", "_notation", b"_notation", "_radicals_found", b"_radicals_found", "_ratio", b"_ratio", "_raw_length", b"_raw_length", "_rules", b"_rules", "_shuffled_ratio", b"_shuffled_ratio", "_span_f1", b"_span_f1", "_span_f1_with_root", b"_span_f1_with_root", "_templates", b"_templates", "alphabet_size", b"alphabet_size", "bits", b"bits", "break_even_rules", b"break_even_rules", "characters", b"characters", "description_length", b"description_length", "library_precision", b"library_precision", "notation", b"notation", "radicals_found", b"radicals_found", "ratio", b"ratio", "raw_length", b"raw_length", "result", b"result", "rules", b"rules", "shuffled_ratio", b"shuffled_ratio", "span_f1", b"span_f1", "span_f1_with_root", b"span_f1_with_root", "templates", b"templates"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_bits", b"_bits", "_break_even_rules", b"_break_even_rules", "_characters", b"_characters", "_description_length", b"_description_length", "_library_precision", b"_library_precision", "_notation", b"_notation", "_radicals_found", b"_radicals_found", "_ratio", b"_ratio", "_raw_length", b"_raw_length", "_rules", b"_rules", "_shuffled_ratio", b"_shuffled_ratio", "_span_f1", b"_span_f1", "_span_f1_with_root", b"_span_f1_with_root", "_symbols", b"_symbols", "_templates", b"_templates", "bits", b"bits", "break_even_rules", b"break_even_rules", "characters", b"characters", "curve", b"curve", "description_length", b"description_length", "lengths", b"lengths", "library", b"library", "library_precision", b"library_precision", "notation", b"notation", "parses", b"parses", "radical_scores", b"radical_scores", "radicals", b"radicals", "radicals_found", b"radicals_found", "ratio", b"ratio", "raw_length", b"raw_length", "result", b"result", "rules", b"rules", "shuffled_ratio", b"shuffled_ratio", "span_f1", b"span_f1", "span_f1_with_root", b"span_f1_with_root", "span_scores", b"span_scores", "symbols", b"symbols", "templates", b"templates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alphabet_size", b"_alphabet_size", "_bits", b"_bits", "_break_even_rules", b"_break_even_rules", "_characters", b"_characters", "_description_length", b"_description_length", "_library_precision", b"_library_precision", "_notation", b"_notation", "_radicals_found", b"_radicals_found", "_ratio", b"_ratio", "_raw_length", b"_raw_length", "_rules", b"_rules", "_shuffled_ratio", b"_shuffled_ratio", "_span_f1", b"_span_f1", "_span_f1_with_root", b"_span_f1_with_root", "_templates", b"_templates", "alphabet_size", b"alphabet_size", "bits", b"bits", "break_even_rules", b"break_even_rules", "characters", b"characters", "curve", b"curve", "description_length", b"description_length", "lengths", b"lengths", "library", b"library", "library_precision", b"library_precision", "notation", b"notation", "parses", b"parses", "radical_scores", b"radical_scores", "radicals", b"radicals", "radicals_found", b"radicals_found", "ratio", b"ratio", "raw_length", b"raw_length", "result", b"result", "rules", b"rules", "shuffled_ratio", b"shuffled_ratio", "span_f1", b"span_f1", "span_f1_with_root", b"span_f1_with_root", "span_scores", b"span_scores", "templates", b"templates"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__alphabet_size: _TypeAlias = _typing.Literal["alphabet_size"]  # noqa: Y015
+    _WhichOneofArgType__alphabet_size: _TypeAlias = _typing.Literal["_alphabet_size", b"_alphabet_size"]  # noqa: Y015
     _WhichOneofReturnType__bits: _TypeAlias = _typing.Literal["bits"]  # noqa: Y015
     _WhichOneofArgType__bits: _TypeAlias = _typing.Literal["_bits", b"_bits"]  # noqa: Y015
     _WhichOneofReturnType__break_even_rules: _TypeAlias = _typing.Literal["break_even_rules"]  # noqa: Y015
@@ -589,10 +591,10 @@ class CompressionLearnResponse(_message.Message):
     _WhichOneofArgType__span_f1: _TypeAlias = _typing.Literal["_span_f1", b"_span_f1"]  # noqa: Y015
     _WhichOneofReturnType__span_f1_with_root: _TypeAlias = _typing.Literal["span_f1_with_root"]  # noqa: Y015
     _WhichOneofArgType__span_f1_with_root: _TypeAlias = _typing.Literal["_span_f1_with_root", b"_span_f1_with_root"]  # noqa: Y015
-    _WhichOneofReturnType__symbols: _TypeAlias = _typing.Literal["symbols"]  # noqa: Y015
-    _WhichOneofArgType__symbols: _TypeAlias = _typing.Literal["_symbols", b"_symbols"]  # noqa: Y015
     _WhichOneofReturnType__templates: _TypeAlias = _typing.Literal["templates"]  # noqa: Y015
     _WhichOneofArgType__templates: _TypeAlias = _typing.Literal["_templates", b"_templates"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__alphabet_size) -> _WhichOneofReturnType__alphabet_size | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__bits) -> _WhichOneofReturnType__bits | None: ...
     @_typing.overload
@@ -619,8 +621,6 @@ class CompressionLearnResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__span_f1) -> _WhichOneofReturnType__span_f1 | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__span_f1_with_root) -> _WhichOneofReturnType__span_f1_with_root | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__symbols) -> _WhichOneofReturnType__symbols | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__templates) -> _WhichOneofReturnType__templates | None: ...
 
@@ -1217,7 +1217,7 @@ class CompressionPerimetricRequest(_message.Message):
     SKIP_BAD_IMAGES_FIELD_NUMBER: _builtins.int
     THIN_FIELD_NUMBER: _builtins.int
     ink: _builtins.str
-    """"dark" or "light". Recognised for each image by default."""
+    """"dark", "light" or "opaque". Recognized for each image by default."""
     names: _builtins.str
     """How file names give the character and its stage, such as "{id}_{stage}_*"."""
     characters: _builtins.str
@@ -1225,7 +1225,7 @@ class CompressionPerimetricRequest(_message.Message):
     face: _builtins.int
     """Of a font collection, the face's number, from 0."""
     skip_bad_images: _builtins.bool
-    """Leave out blank or damaged images, instead of failing."""
+    """Leave out blank, damaged or ambiguous images, instead of failing."""
     thin: _builtins.bool
     """Scale each glyph and thin it to a skeleton first. True by default."""
     @_builtins.property
@@ -1336,62 +1336,62 @@ class CompressionPerimetricResponse(_message.Message):
 
         STAGE_FIELD_NUMBER: _builtins.int
         IMAGES_FIELD_NUMBER: _builtins.int
-        MEAN_FIELD_NUMBER: _builtins.int
-        LOW_FIELD_NUMBER: _builtins.int
-        HIGH_FIELD_NUMBER: _builtins.int
+        MEAN_COMPLEXITY_FIELD_NUMBER: _builtins.int
+        MEAN_COMPLEXITY_LOW_FIELD_NUMBER: _builtins.int
+        MEAN_COMPLEXITY_HIGH_FIELD_NUMBER: _builtins.int
         stage: _builtins.str
         images: _builtins.int
-        mean: _builtins.float
-        low: _builtins.float
-        high: _builtins.float
+        mean_complexity: _builtins.float
+        mean_complexity_low: _builtins.float
+        mean_complexity_high: _builtins.float
         def __init__(
             self,
             *,
             stage: _builtins.str | None = ...,
             images: _builtins.int | None = ...,
-            mean: _builtins.float | None = ...,
-            low: _builtins.float | None = ...,
-            high: _builtins.float | None = ...,
+            mean_complexity: _builtins.float | None = ...,
+            mean_complexity_low: _builtins.float | None = ...,
+            mean_complexity_high: _builtins.float | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_images", b"_images", "_low", b"_low", "_mean", b"_mean", "_stage", b"_stage", "high", b"high", "images", b"images", "low", b"low", "mean", b"mean", "stage", b"stage"]  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_images", b"_images", "_mean_complexity", b"_mean_complexity", "_mean_complexity_high", b"_mean_complexity_high", "_mean_complexity_low", b"_mean_complexity_low", "_stage", b"_stage", "images", b"images", "mean_complexity", b"mean_complexity", "mean_complexity_high", b"mean_complexity_high", "mean_complexity_low", b"mean_complexity_low", "stage", b"stage"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_images", b"_images", "_low", b"_low", "_mean", b"_mean", "_stage", b"_stage", "high", b"high", "images", b"images", "low", b"low", "mean", b"mean", "stage", b"stage"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_images", b"_images", "_mean_complexity", b"_mean_complexity", "_mean_complexity_high", b"_mean_complexity_high", "_mean_complexity_low", b"_mean_complexity_low", "_stage", b"_stage", "images", b"images", "mean_complexity", b"mean_complexity", "mean_complexity_high", b"mean_complexity_high", "mean_complexity_low", b"mean_complexity_low", "stage", b"stage"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
-        _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
         _WhichOneofReturnType__images: _TypeAlias = _typing.Literal["images"]  # noqa: Y015
         _WhichOneofArgType__images: _TypeAlias = _typing.Literal["_images", b"_images"]  # noqa: Y015
-        _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
-        _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
-        _WhichOneofReturnType__mean: _TypeAlias = _typing.Literal["mean"]  # noqa: Y015
-        _WhichOneofArgType__mean: _TypeAlias = _typing.Literal["_mean", b"_mean"]  # noqa: Y015
+        _WhichOneofReturnType__mean_complexity: _TypeAlias = _typing.Literal["mean_complexity"]  # noqa: Y015
+        _WhichOneofArgType__mean_complexity: _TypeAlias = _typing.Literal["_mean_complexity", b"_mean_complexity"]  # noqa: Y015
+        _WhichOneofReturnType__mean_complexity_high: _TypeAlias = _typing.Literal["mean_complexity_high"]  # noqa: Y015
+        _WhichOneofArgType__mean_complexity_high: _TypeAlias = _typing.Literal["_mean_complexity_high", b"_mean_complexity_high"]  # noqa: Y015
+        _WhichOneofReturnType__mean_complexity_low: _TypeAlias = _typing.Literal["mean_complexity_low"]  # noqa: Y015
+        _WhichOneofArgType__mean_complexity_low: _TypeAlias = _typing.Literal["_mean_complexity_low", b"_mean_complexity_low"]  # noqa: Y015
         _WhichOneofReturnType__stage: _TypeAlias = _typing.Literal["stage"]  # noqa: Y015
         _WhichOneofArgType__stage: _TypeAlias = _typing.Literal["_stage", b"_stage"]  # noqa: Y015
         @_typing.overload
-        def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
-        @_typing.overload
         def WhichOneof(self, oneof_group: _WhichOneofArgType__images) -> _WhichOneofReturnType__images | None: ...
         @_typing.overload
-        def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_complexity) -> _WhichOneofReturnType__mean_complexity | None: ...
         @_typing.overload
-        def WhichOneof(self, oneof_group: _WhichOneofArgType__mean) -> _WhichOneofReturnType__mean | None: ...
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_complexity_high) -> _WhichOneofReturnType__mean_complexity_high | None: ...
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_complexity_low) -> _WhichOneofReturnType__mean_complexity_low | None: ...
         @_typing.overload
         def WhichOneof(self, oneof_group: _WhichOneofArgType__stage) -> _WhichOneofReturnType__stage | None: ...
 
     RESULT_FIELD_NUMBER: _builtins.int
     IMAGES_FIELD_NUMBER: _builtins.int
     MEAN_COMPLEXITY_FIELD_NUMBER: _builtins.int
-    MEAN_LOW_FIELD_NUMBER: _builtins.int
-    MEAN_HIGH_FIELD_NUMBER: _builtins.int
+    MEAN_COMPLEXITY_LOW_FIELD_NUMBER: _builtins.int
+    MEAN_COMPLEXITY_HIGH_FIELD_NUMBER: _builtins.int
     GLYPHS_FIELD_NUMBER: _builtins.int
     STAGES_FIELD_NUMBER: _builtins.int
     images: _builtins.int
     """Glyphs measured."""
     mean_complexity: _builtins.float
     """Their mean."""
-    mean_low: _builtins.float
+    mean_complexity_low: _builtins.float
     """The lower end of its 95% interval."""
-    mean_high: _builtins.float
+    mean_complexity_high: _builtins.float
     """The upper end."""
     @_builtins.property
     def result(self) -> _common_pb2.ResultFolder:
@@ -1411,31 +1411,31 @@ class CompressionPerimetricResponse(_message.Message):
         result: _common_pb2.ResultFolder | None = ...,
         images: _builtins.int | None = ...,
         mean_complexity: _builtins.float | None = ...,
-        mean_low: _builtins.float | None = ...,
-        mean_high: _builtins.float | None = ...,
+        mean_complexity_low: _builtins.float | None = ...,
+        mean_complexity_high: _builtins.float | None = ...,
         glyphs: _abc.Iterable[Global___CompressionPerimetricResponse.Glyph] | None = ...,
         stages: _abc.Iterable[Global___CompressionPerimetricResponse.Stage] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_images", b"_images", "_mean_complexity", b"_mean_complexity", "_mean_high", b"_mean_high", "_mean_low", b"_mean_low", "images", b"images", "mean_complexity", b"mean_complexity", "mean_high", b"mean_high", "mean_low", b"mean_low", "result", b"result"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_images", b"_images", "_mean_complexity", b"_mean_complexity", "_mean_complexity_high", b"_mean_complexity_high", "_mean_complexity_low", b"_mean_complexity_low", "images", b"images", "mean_complexity", b"mean_complexity", "mean_complexity_high", b"mean_complexity_high", "mean_complexity_low", b"mean_complexity_low", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_images", b"_images", "_mean_complexity", b"_mean_complexity", "_mean_high", b"_mean_high", "_mean_low", b"_mean_low", "glyphs", b"glyphs", "images", b"images", "mean_complexity", b"mean_complexity", "mean_high", b"mean_high", "mean_low", b"mean_low", "result", b"result", "stages", b"stages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_images", b"_images", "_mean_complexity", b"_mean_complexity", "_mean_complexity_high", b"_mean_complexity_high", "_mean_complexity_low", b"_mean_complexity_low", "glyphs", b"glyphs", "images", b"images", "mean_complexity", b"mean_complexity", "mean_complexity_high", b"mean_complexity_high", "mean_complexity_low", b"mean_complexity_low", "result", b"result", "stages", b"stages"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__images: _TypeAlias = _typing.Literal["images"]  # noqa: Y015
     _WhichOneofArgType__images: _TypeAlias = _typing.Literal["_images", b"_images"]  # noqa: Y015
     _WhichOneofReturnType__mean_complexity: _TypeAlias = _typing.Literal["mean_complexity"]  # noqa: Y015
     _WhichOneofArgType__mean_complexity: _TypeAlias = _typing.Literal["_mean_complexity", b"_mean_complexity"]  # noqa: Y015
-    _WhichOneofReturnType__mean_high: _TypeAlias = _typing.Literal["mean_high"]  # noqa: Y015
-    _WhichOneofArgType__mean_high: _TypeAlias = _typing.Literal["_mean_high", b"_mean_high"]  # noqa: Y015
-    _WhichOneofReturnType__mean_low: _TypeAlias = _typing.Literal["mean_low"]  # noqa: Y015
-    _WhichOneofArgType__mean_low: _TypeAlias = _typing.Literal["_mean_low", b"_mean_low"]  # noqa: Y015
+    _WhichOneofReturnType__mean_complexity_high: _TypeAlias = _typing.Literal["mean_complexity_high"]  # noqa: Y015
+    _WhichOneofArgType__mean_complexity_high: _TypeAlias = _typing.Literal["_mean_complexity_high", b"_mean_complexity_high"]  # noqa: Y015
+    _WhichOneofReturnType__mean_complexity_low: _TypeAlias = _typing.Literal["mean_complexity_low"]  # noqa: Y015
+    _WhichOneofArgType__mean_complexity_low: _TypeAlias = _typing.Literal["_mean_complexity_low", b"_mean_complexity_low"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__images) -> _WhichOneofReturnType__images | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_complexity) -> _WhichOneofReturnType__mean_complexity | None: ...
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_high) -> _WhichOneofReturnType__mean_high | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_complexity_high) -> _WhichOneofReturnType__mean_complexity_high | None: ...
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_low) -> _WhichOneofReturnType__mean_low | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_complexity_low) -> _WhichOneofReturnType__mean_complexity_low | None: ...
 
 Global___CompressionPerimetricResponse: _TypeAlias = CompressionPerimetricResponse  # noqa: Y015
 
@@ -1454,7 +1454,7 @@ class CompressionTraceRequest(_message.Message):
     SKIP_BAD_IMAGES_FIELD_NUMBER: _builtins.int
     KNOWN_FIELD_NUMBER: _builtins.int
     ink: _builtins.str
-    """"dark" or "light". Recognised for each image by default."""
+    """"dark", "light" or "opaque". Recognized for each image by default."""
     names: _builtins.str
     """How file names give the character and its stage, such as "{id}_{stage}_*"."""
     characters: _builtins.str
@@ -1462,7 +1462,7 @@ class CompressionTraceRequest(_message.Message):
     face: _builtins.int
     """Of a font collection, the face's number, from 0."""
     skip_bad_images: _builtins.bool
-    """Leave out blank or damaged images, instead of failing."""
+    """Leave out blank, damaged or ambiguous images, instead of failing."""
     @_builtins.property
     def run(self) -> _common_pb2.RunOptions:
         """How to run."""
@@ -1710,15 +1710,15 @@ class CompressionAbstractRequest(_message.Message):
     PROGRAMS_FIELD_NUMBER: _builtins.int
     ITERATIONS_FIELD_NUMBER: _builtins.int
     MAX_ARITY_FIELD_NUMBER: _builtins.int
-    CONTROL_FIELD_NUMBER: _builtins.int
+    SHUFFLES_FIELD_NUMBER: _builtins.int
     TIME_LIMIT_FIELD_NUMBER: _builtins.int
     ENCODING_FIELD_NUMBER: _builtins.int
     iterations: _builtins.int
     """The most abstractions to learn. 10 by default."""
     max_arity: _builtins.int
     """The most arguments that one may take. 3 by default."""
-    control: _builtins.bool
-    """Also learn from the programs with their arguments shuffled. True by default."""
+    shuffles: _builtins.int
+    """Control runs, with the arguments within each program in random order. 1 by default; 0 skips the control."""
     time_limit: _builtins.float
     """Seconds after which a run of Stitch is given up. 600 by default."""
     encoding: _builtins.str
@@ -1738,32 +1738,32 @@ class CompressionAbstractRequest(_message.Message):
         programs: _common_pb2.Input | None = ...,
         iterations: _builtins.int | None = ...,
         max_arity: _builtins.int | None = ...,
-        control: _builtins.bool | None = ...,
+        shuffles: _builtins.int | None = ...,
         time_limit: _builtins.float | None = ...,
         encoding: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_control", b"_control", "_encoding", b"_encoding", "_iterations", b"_iterations", "_max_arity", b"_max_arity", "_time_limit", b"_time_limit", "control", b"control", "encoding", b"encoding", "iterations", b"iterations", "max_arity", b"max_arity", "programs", b"programs", "run", b"run", "time_limit", b"time_limit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_encoding", b"_encoding", "_iterations", b"_iterations", "_max_arity", b"_max_arity", "_shuffles", b"_shuffles", "_time_limit", b"_time_limit", "encoding", b"encoding", "iterations", b"iterations", "max_arity", b"max_arity", "programs", b"programs", "run", b"run", "shuffles", b"shuffles", "time_limit", b"time_limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_control", b"_control", "_encoding", b"_encoding", "_iterations", b"_iterations", "_max_arity", b"_max_arity", "_time_limit", b"_time_limit", "control", b"control", "encoding", b"encoding", "iterations", b"iterations", "max_arity", b"max_arity", "programs", b"programs", "run", b"run", "time_limit", b"time_limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_encoding", b"_encoding", "_iterations", b"_iterations", "_max_arity", b"_max_arity", "_shuffles", b"_shuffles", "_time_limit", b"_time_limit", "encoding", b"encoding", "iterations", b"iterations", "max_arity", b"max_arity", "programs", b"programs", "run", b"run", "shuffles", b"shuffles", "time_limit", b"time_limit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__control: _TypeAlias = _typing.Literal["control"]  # noqa: Y015
-    _WhichOneofArgType__control: _TypeAlias = _typing.Literal["_control", b"_control"]  # noqa: Y015
     _WhichOneofReturnType__encoding: _TypeAlias = _typing.Literal["encoding"]  # noqa: Y015
     _WhichOneofArgType__encoding: _TypeAlias = _typing.Literal["_encoding", b"_encoding"]  # noqa: Y015
     _WhichOneofReturnType__iterations: _TypeAlias = _typing.Literal["iterations"]  # noqa: Y015
     _WhichOneofArgType__iterations: _TypeAlias = _typing.Literal["_iterations", b"_iterations"]  # noqa: Y015
     _WhichOneofReturnType__max_arity: _TypeAlias = _typing.Literal["max_arity"]  # noqa: Y015
     _WhichOneofArgType__max_arity: _TypeAlias = _typing.Literal["_max_arity", b"_max_arity"]  # noqa: Y015
+    _WhichOneofReturnType__shuffles: _TypeAlias = _typing.Literal["shuffles"]  # noqa: Y015
+    _WhichOneofArgType__shuffles: _TypeAlias = _typing.Literal["_shuffles", b"_shuffles"]  # noqa: Y015
     _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
     _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__control) -> _WhichOneofReturnType__control | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__encoding) -> _WhichOneofReturnType__encoding | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__iterations) -> _WhichOneofReturnType__iterations | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_arity) -> _WhichOneofReturnType__max_arity | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shuffles) -> _WhichOneofReturnType__shuffles | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__time_limit) -> _WhichOneofReturnType__time_limit | None: ...
 
@@ -1873,7 +1873,7 @@ class CompressionAbstractResponse(_message.Message):
     ratio: _builtins.float
     """raw_length divided by description_length."""
     shuffled_ratio: _builtins.float
-    """The control's ratio."""
+    """The mean ratio of the shuffled controls."""
     cost_before: _builtins.int
     """Stitch's cost of the programs: 100 a leaf, 1 an application."""
     cost_after: _builtins.int

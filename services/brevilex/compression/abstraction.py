@@ -23,7 +23,7 @@ from brevilex.core.errors import InputError
 from brevilex.core.parameters import Range, Settings
 from brevilex.data.sources import Source
 from brevilex.results.analysis import analysis
-from brevilex.results.report import GRAY, Figure, Listing, Report, Section
+from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section
 from brevilex.results.result import Result
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Abstractions(Result):
                 (6.5, 3),
             ),
             Listing("The abstractions, in the order found. #0, #1… are holes.", self.library, LISTED_ROWS),
-            Listing("The programs, rewritten.", self.parses, 1000),
+            Listing("The programs, rewritten.", self.parses),
         ]
         return Report(
             "Abstractions in programs", finding, [Section("The library", blocks)], [_METHOD], [_REFERENCE]
@@ -87,7 +87,7 @@ def abstract(
     *,
     iterations: Annotated[int, Range(1, 100_000)] = 10,
     max_arity: Annotated[int, Range(0, 8)] = 3,
-    control: bool = True,
+    shuffles: Annotated[int, Range(0, 100)] = 1,
     time_limit: Annotated[float, Range(0.001, 10**6)] = 600,
     encoding: str | None = None,
     **settings: Unpack[Settings],
@@ -98,7 +98,7 @@ def abstract(
         programs: A JSON list of programs, or a text file of them.
         iterations: The most abstractions to learn.
         max_arity: The most arguments that one may take.
-        control: Also learn from the programs with their arguments shuffled.
+        shuffles: Control runs, with the arguments within each program in random order. 0 skips the control.
         time_limit: Seconds after which a run of Stitch is given up.
         encoding: For text that is neither UTF-8 nor UTF-16, such as cp1252.
     """
@@ -113,18 +113,19 @@ def abstract(
     found = _run_stitch(terms, options, time_limit, context, "Running Stitch")
     if not any(map(_BINDING.fullmatch, symbols)):
         _verify(found, terms)
-    runs = {"original": found}
-    if control:
-        rng = context.rng("shuffle")
+    controls = {}
+    for run in range(1, shuffles + 1):
+        rng, label = context.rng("shuffle", run), f"Shuffled control {run}"
         shuffled = [_shuffled(term, rng) for term in terms]
-        runs["shuffled"] = _run_stitch(shuffled, options, time_limit, context, "Shuffled control")
+        controls[f"shuffled {run}"] = _run_stitch(shuffled, options, time_limit, context, label)
     raw_length = sum(1 for term in terms for _ in leaves(term))
+    ratios = [raw_length / _description_length(control) for control in controls.values()]
     library = [(a["name"], a["body"], a["arity"], a["num_uses"], a["utility"]) for a in found["abstractions"]]
     return Abstractions(
         description_length=_description_length(found),
         raw_length=raw_length,
         ratio=raw_length / _description_length(found),
-        shuffled_ratio=raw_length / _description_length(runs["shuffled"]) if control else None,
+        shuffled_ratio=float(np.mean(ratios)) if shuffles else None,
         cost_before=found["original_cost"],
         cost_after=found["final_cost"],
         stitch_ratio=found["original_cost"] / found["final_cost"],
@@ -138,7 +139,7 @@ def abstract(
         parses=pl.DataFrame({"id": range(1, len(terms) + 1), "parse": found["rewritten"]}),
         curve=pl.DataFrame(
             {"corpus": name, "rules": count, "cost": cost}
-            for name, run in runs.items()
+            for name, run in {"original": found, **controls}.items()
             for count, cost in enumerate(
                 [run["original_cost"], *(a["final_cost"] for a in run["abstractions"])]
             )
@@ -173,7 +174,7 @@ def _run_stitch(
                     if time.monotonic() > deadline:
                         raise InputError(
                             f"{label}: not finished after {seconds:g} s. Lower --max-arity or --iterations, "
-                            "give --no-control, or raise --time-limit."
+                            "give --shuffles 0, or raise --time-limit."
                         )
                     with contextlib.suppress(subprocess.TimeoutExpired):
                         worker.wait(0.1)
@@ -193,12 +194,7 @@ def _run_stitch(
 
 
 def _verify(found: Any, terms: list[Term]) -> None:
-    abstractions: dict[str, tuple[int, Term]] = {}
-    for abstraction in found["abstractions"]:
-        abstractions[abstraction["name"]] = (
-            abstraction["arity"],
-            inline(term_of(abstraction["body"]), abstractions),
-        )
+    abstractions = {a["name"]: (a["arity"], term_of(a["body"])) for a in found["abstractions"]}
     for number, (text, term) in enumerate(zip(found["rewritten"], terms, strict=True), 1):
         if inline(term_of(text), abstractions) != term:
             raise InputError(
@@ -226,9 +222,9 @@ def _draw(canvas: "Canvas", curve: pl.DataFrame) -> None:
             run["cost"],
             "o-",
             markersize=3,
-            label=name,
-            color=GRAY if name == "shuffled" else None,
+            label={"original": "original", "shuffled 1": "shuffled"}.get(name),
+            color=PALETTE[0] if name == "original" else GRAY,
         )
-    axes.set(xlabel="abstractions", ylabel="cost", ylim=0)
+    axes.set(xlabel="abstractions", ylabel="Stitch's cost (100 a leaf)", ylim=0)
     axes.locator_params(axis="x", integer=True)
     axes.legend()

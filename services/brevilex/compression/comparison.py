@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from brevilex.compression import changes, comparison_report
 from brevilex.compression.alignment import Aligned, align_by_id, align_by_size
-from brevilex.compression.corpora import require_parts, shuffled
-from brevilex.compression.lattice import MAX_SEQUENCE_LENGTH, MAX_SYMBOLS, build_lattice
+from brevilex.compression.corpora import require_parts, shuffled, within_memory
+from brevilex.compression.lattice import MAX_SEQUENCE_LENGTH, build_lattice
 from brevilex.compression.library import Library
 from brevilex.core.context import Context
 from brevilex.core.errors import InputError, suggest
@@ -81,12 +81,8 @@ def compare(
         aligned = align_by_id(chosen, matching)
     _warn_of_mismatches(aligned, context)
 
-    # As many searches at once as the limit on one corpus allows, which bounds the memory.
-    largest = max(sum(map(len, stage.sequences)) for stage in aligned)
-    learner = _Learner(
-        replace(context, threads=min(context.threads, 1 + MAX_SYMBOLS // largest // 2)), templates
-    )
     corpora = [stage.sequences for stage in aligned]
+    learner = _Learner(within_memory(context, corpora), templates)
     controls = [shuffled(corpus, context.rng("shuffle", 1)) for corpus in corpora]
     libraries = learner.context.map(learner.library, corpora + controls, "Learning the libraries")
     values = np.array(

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
-from brevilex.compression.glyphs import GlyphSettings, Mask, fit, measure_glyphs
+from brevilex.compression.glyphs import GlyphSettings, measure_glyphs
+from brevilex.compression.ink import Mask, fit
 from brevilex.compression.reports import LISTED_ROWS
 from brevilex.data.sources import Source
 from brevilex.results.analysis import analysis
@@ -57,8 +58,8 @@ class Perimetric(Result):
 
     images: int
     mean_complexity: float
-    mean_low: float
-    mean_high: float
+    mean_complexity_low: float
+    mean_complexity_high: float
     glyphs: pl.DataFrame
     stages: pl.DataFrame | None
     examples: Arrays
@@ -68,7 +69,7 @@ class Perimetric(Result):
         if self.images > 1:
             finding = (
                 f"The mean perimetric complexity of {self.images:,} glyphs is {self.mean_complexity:.1f} "
-                f"(95% interval {self.mean_low:.1f} to {self.mean_high:.1f})."
+                f"(95% interval {self.mean_complexity_low:.1f} to {self.mean_complexity_high:.1f})."
             )
         caption = "What was taken for ink, from the simplest glyph to the most complex."
         blocks: list[Figure | Listing] = [
@@ -124,12 +125,15 @@ def perimetric(images: Source, *, thin: bool = True, **settings: Unpack[GlyphSet
         (stage, rows.height, rows["complexity"].mean(), *mean_interval(rows["complexity"]))
         for (stage,), rows in glyphs.drop_nulls("stage").group_by("stage", maintain_order=True)
     ]
-    columns, interval = ["stage", "images", "mean", "low", "high"], mean_interval(values)
+    columns, interval = (
+        ["stage", "images", "mean_complexity", "mean_complexity_low", "mean_complexity_high"],
+        mean_interval(values),
+    )
     return Perimetric(
         images=len(values),
         mean_complexity=values.mean(),
-        mean_low=interval.low,
-        mean_high=interval.high,
+        mean_complexity_low=interval.low,
+        mean_complexity_high=interval.high,
         glyphs=glyphs if stages else glyphs.drop("stage"),
         stages=pl.DataFrame(stages, schema=columns, orient="row") if stages else None,
         examples={"rows": shown, "ink": np.array([measured[row].outcome[1] for row in shown])},

@@ -1,7 +1,11 @@
 """What the analyses do to a corpus before they search it."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from brevilex.compression.lattice import MAX_SYMBOLS
+from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.data.scripts import Script, Symbols
 
@@ -12,6 +16,12 @@ def require_parts(script: Script) -> None:
             f"{script.reading.name}: every sequence is a single symbol, so there are no parts to find. "
             "Give each character's strokes in a second column, or choose another --notation."
         )
+
+
+def within_memory(context: Context, corpora: list[list[Symbols]]) -> Context:
+    """With threads for only as many searches at once as the limit on one corpus allows."""
+    largest = max(sum(map(len, corpus)) for corpus in corpora)
+    return replace(context, threads=min(context.threads, 1 + MAX_SYMBOLS // largest // 2))
 
 
 def shuffled(sequences: list[Symbols], rng: np.random.Generator) -> list[Symbols]:

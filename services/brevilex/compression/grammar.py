@@ -1,7 +1,7 @@
 """A library that can still change: prices for the pieces of a lattice and for some templates."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -114,18 +114,19 @@ class Grammar:
         symbols[matched] = self.matches.rows[~symbols[matched], TEMPLATE]
         return symbols
 
-    def uses(self, parses: Parses) -> Ints:
-        weights = np.repeat(self.windows.weight[parses.windows], parses.counts)
+    def uses(self, parses: Parses, *, through_templates: bool = False) -> Ints:
+        """With `through_templates`, a template's body counts once for each use of the template."""
+        weights, owners = self.windows.weight[parses.windows], self.windows.owner[parses.windows]
+        if through_templates:
+            weights = np.where(owners >= self.lattice.piece_count, self.uses(parses)[owners], weights)
+        weights = np.repeat(weights, parses.counts)
         return np.bincount(self.symbols(parses), weights, len(self.prices)).astype(np.int64)
 
     def holes(self) -> Ints:
         """Those written in the templates' bodies, by number."""
         return _ints([~element for pattern in self.templates for element in pattern if element < 0])
 
-    def nested(self, choices: Ints, length: int, numbers: Ints) -> Parse:
-        """One window's choices as a parse, with each symbol given its number."""
-        if choices.min() >= 0:
-            return tuple(numbers[choices].tolist())
+    def _nested(self, choices: Ints, length: int, numbers: Ints) -> Parse:
         waiting = iter(choices.tolist())
 
         def stretch(remaining: int) -> Parse:
@@ -144,15 +145,19 @@ class Grammar:
 
         return stretch(length)
 
+    def nested_templates(self, parses: Parses, numbers: Ints) -> dict[int, Parse]:
+        """Those of the parses that use a template, by their place. Each symbol is given its number."""
+        ends, lengths = parses.counts.cumsum(), self.windows.length[parses.windows]
+        places = np.unique(ends.searchsorted(np.flatnonzero(parses.choices < 0), "right")).tolist()
+        return {
+            at: self._nested(parses.choices[ends[at] - parses.counts[at] : ends[at]], lengths[at], numbers)
+            for at in places
+        }
+
     def nested_all(self, parses: Parses, numbers: Ints) -> list[Parse]:
-        ends = parses.counts.cumsum()
-        starts = ends - parses.counts
-        flat = numbers[self.symbols(parses)].tolist()
-        nested = [tuple(flat[start:end]) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-        for index in np.unique(ends.searchsorted(np.flatnonzero(parses.choices < 0), "right")).tolist():
-            length = self.windows.length[parses.windows[index]]
-            nested[index] = self.nested(parses.choices[starts[index] : ends[index]], length, numbers)
-        return nested
+        flat, nested = numbers[self.symbols(parses)].tolist(), self.nested_templates(parses, numbers)
+        bounds = pairwise([0, *parses.counts.cumsum().tolist()])
+        return [nested.get(place) or tuple(flat[start:end]) for place, (start, end) in enumerate(bounds)]
 
     def library(self) -> Library:
         parses, rules, alphabet = self.parse(), self.rules(), self.lattice.alphabet

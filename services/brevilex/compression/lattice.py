@@ -8,16 +8,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.data.scripts import Symbols
-from brevilex.sequences.packed import pack
 
 Ints = NDArray[np.int64]
 
@@ -101,8 +100,11 @@ def build_lattice(sequences: Sequence[Symbols], context: Context) -> Lattice:
     _check_size(sequences)
     copies = Counter(sequences)
     distinct = sorted(copies)
-    packed, alphabet = pack(pl.Series([" ".join(sequence) for sequence in distinct]), spaced=True)
-    text, lengths, ends = packed.symbols.astype(np.int64), packed.lengths, packed.offsets[1:]
+    alphabet = sorted(set(chain.from_iterable(distinct)))
+    number_of = {symbol: number for number, symbol in enumerate(alphabet)}
+    text = np.fromiter(map(number_of.__getitem__, chain.from_iterable(distinct)), np.int64)
+    lengths = np.fromiter(map(len, distinct), np.int64)
+    ends = lengths.cumsum()
     weights = np.array([copies[sequence] for sequence in distinct], np.int64)
 
     levels = _find_pieces(text, np.repeat(ends, lengths), np.repeat(weights, lengths), context)

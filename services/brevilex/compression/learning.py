@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from brevilex.compression import reports, spans
-from brevilex.compression.corpora import require_parts, shuffled
+from brevilex.compression.corpora import require_parts, shuffled, within_memory
 from brevilex.compression.hierarchy import Hierarchy, rows_of
 from brevilex.compression.lattice import MAX_SEQUENCE_LENGTH, Lattice, build_lattice
 from brevilex.compression.library import Library, size
@@ -45,7 +45,7 @@ class LearnedLibrary(Result):
     shuffled_ratio: float | None
     bits: float
     characters: int
-    symbols: int
+    alphabet_size: int
     notation: str
     rules: int
     templates: int
@@ -127,20 +127,27 @@ def learn(
     rows_of(show, script.ids, "--show")
     known = None if radicals is None else _read_radicals(radicals, radical_column, script, settings)
 
-    def search(sequences: list[Symbols], label: str) -> tuple[Lattice, Library]:
-        lattice, rng = build_lattice(sequences, context), context.rng("library")
-        library = learn_library(lattice, rng, context, label, templates=templates, bits=objective == "bits")
-        library.verify(sequences)
-        return lattice, library
+    lattice = build_lattice(script.sequences, context)
 
-    lattice, library = search(script.sequences, "Learning the library")
-    lengths = [_lengths("original", library)]
-    # One search at a time, so that the size limits bound the memory.
-    for run in range(1, shuffles + 1):
-        _, control = search(
-            shuffled(script.sequences, context.rng("shuffle", run)), f"Shuffled control {run}"
+    def search(run: int) -> tuple[Library | None, dict[str, Any]]:
+        """Run 0 is on the corpus itself. Of the controls, only the lengths are kept."""
+        sequences = shuffled(script.sequences, context.rng("shuffle", run)) if run else script.sequences
+        library = learn_library(
+            build_lattice(sequences, context) if run else lattice,
+            context.rng("library"),
+            context,
+            f"Shuffled control {run}" if run else "Learning the library",
+            templates=templates,
+            bits=objective == "bits",
         )
-        lengths.append(_lengths(f"shuffled {run}", control))
+        library.verify(sequences)
+        return None if run else library, _lengths(
+            f"shuffled {run}" if run else "original", library, sequences
+        )
+
+    runs = within_memory(context, [script.sequences]).map(search, range(1 + shuffles))
+    library, lengths = runs[0][0], [row for _, row in runs]
+    assert library is not None
     rules = _rule_table(library, script, known)
     hierarchy = Hierarchy.of(library, rules)
 
@@ -151,7 +158,7 @@ def learn(
         shuffled_ratio=float(np.mean([row["ratio"] for row in lengths[1:]])) if shuffles else None,
         bits=library.bits,
         characters=len(script.ids),
-        symbols=len(library.alphabet),
+        alphabet_size=len(library.alphabet),
         notation=script.notation,
         rules=len(library.rules),
         templates=len(library.arities),
@@ -193,8 +200,8 @@ def _read_radicals(source: Source, column: str | None, script: Script, settings:
     return radicals
 
 
-def _lengths(corpus: str, library: Library) -> dict[str, Any]:
-    raw_length = sum(len(library.flatten(parse)) for parse in library.parses)
+def _lengths(corpus: str, library: Library, sequences: list[Symbols]) -> dict[str, Any]:
+    raw_length = sum(map(len, sequences))
     return {
         "corpus": corpus,
         "raw_length": raw_length,

@@ -120,11 +120,14 @@ def substitute(term: Term, replacements: Mapping[str, Term]) -> Term:
 
 
 def inline(term: Term, abstractions: Mapping[str, tuple[int, Term]]) -> Term:
-    """Replace each abstraction, given by its arity and a body free of others. No variable is shifted."""
-    function, *rest = (term,) if isinstance(term, str) else term
-    arguments = [inline(argument, abstractions) for argument in rest]
-    if isinstance(function, str) and function in abstractions and len(arguments) >= abstractions[function][0]:
-        arity, body = abstractions[function]
+    """Replace each abstraction, given by its arity and its body. No variable is shifted.
+
+    The outermost goes first, since a body may give another abstraction only some of its arguments.
+    """
+    while True:
+        function, *arguments = (term,) if isinstance(term, str) else term
+        if function not in abstractions or len(arguments) < abstractions[str(function)][0]:
+            return _applied(function, [inline(argument, abstractions) for argument in arguments])
+        arity, body = abstractions[str(function)]
         filled = substitute(body, {f"#{hole}": arguments[hole] for hole in range(arity)})
-        return _applied(filled, arguments[arity:])
-    return _applied(function, arguments)
+        term = _applied(filled, arguments[arity:])

@@ -117,8 +117,8 @@ def _compression(result: "LearnedLibrary") -> Section:
     return Section(
         "Compression",
         [
-            f"The corpus was read as {result.notation}, with an alphabet of {result.symbols:,} symbols. The "
-            "ratio grows with the size of a corpus and is above 1 even for random sequences. Compare "
+            f"The corpus was read as {result.notation}, in an alphabet of {result.alphabet_size:,} symbols. "
+            "The ratio grows with the size of a corpus and is above 1 even for random sequences. Compare "
             "scripts only on matching characters written in one alphabet, and beside the control, in which "
             "each character's symbols are shuffled.",
             Figure(

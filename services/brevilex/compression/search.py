@@ -149,6 +149,11 @@ class _Search:
         self._restore()
         while self._prune(drop_ties=0):
             pass
+        if self.grammar.templates and isinstance(self.tariff, SymbolCount):
+            # A template takes uses from the rules in its body, which must not tip the ties between parses.
+            present = np.flatnonzero(self.grammar.prices != ABSENT)
+            uses = self.grammar.uses(self.grammar.parse(), through_templates=True)
+            self.grammar.prices[present] = self.tariff.prices(uses[present])
         return self.grammar.library()
 
     def _candidates(self) -> _Candidates:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from brevilex.compression.glyphs import Mask, fit
+from brevilex.compression.ink import Mask, fit
 
 Pixel = tuple[int, int]
 Points = NDArray[np.float64]
@@ -87,24 +87,23 @@ def _branches(skeleton: Mask) -> Iterator[list[Pixel]]:
 
 def _lines(branches: list[list[Pixel]], pen: float) -> Iterator[Points]:
     """Drop the skeleton's spurs, merge junctions within a pen's width, and join what runs straight on."""
-    from networkx.utils import UnionFind
-
     degree: dict[Pixel, int] = defaultdict(int)
     for branch in branches:
         degree[branch[0]] += 1
         degree[branch[-1]] += 1
-    junctions: UnionFind[Pixel] = UnionFind()
+    junctions = {pixel: {pixel} for pixel in degree}
     kept = []
     for branch in branches:
         inner_ends = (degree[branch[0]] > 2) + (degree[branch[-1]] > 2)
         if inner_ends == 2 and len(branch) <= pen + 2:
-            junctions.union(branch[0], branch[-1])
+            merged = junctions[branch[0]] | junctions[branch[-1]]
+            junctions |= dict.fromkeys(merged, merged)
         elif inner_ends != 1 or len(branch) > SPUR + pen / 2:
             kept.append(np.array(branch, np.float64))
     meeting: dict[Pixel, list[End]] = defaultdict(list)
     for number, points in enumerate(kept):
         for side in 0, -1:
-            meeting[junctions[tuple(points[side].astype(int).tolist())]].append((number, side))
+            meeting[min(junctions[tuple(points[side].astype(int).tolist())])].append((number, side))
 
     def outward(end: End) -> Points:
         points = kept[end[0]][:: -1 if end[1] else 1][:REACH]
@@ -137,10 +136,22 @@ def _from_top_left(loop: Points) -> Points:
     return np.concatenate([loop[top_left:], loop[: top_left + 1]])
 
 
-def _cut(line: Points) -> Iterator[Stroke]:
-    from skimage.measure import approximate_polygon
+def _simplified(line: Points) -> Points:
+    """Douglas and Peucker's polygon. scikit-image's takes longer to import than a hundred glyphs to trace."""
+    places, kept, waiting = line @ (1, 1j), [0], [len(line) - 1]
+    while waiting:
+        offsets = places[kept[-1] : waiting[-1] + 1] - places[kept[-1]]
+        chord = offsets[-1]
+        distances = abs(offsets - chord * (offsets / (chord or 1)).real.clip(0, 1)).round(9)
+        if distances.max() > TOLERANCE:
+            waiting.append(kept[-1] + int(distances.argmax()))
+        else:
+            kept.append(waiting.pop())
+    return line[kept]
 
-    points: Points = approximate_polygon(line, TOLERANCE)
+
+def _cut(line: Points) -> Iterator[Stroke]:
+    points = _simplified(line)
     sides = np.diff(points, axis=0)
     corners = [
         place

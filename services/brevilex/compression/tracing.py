@@ -10,7 +10,8 @@ import polars as pl
 
 from brevilex.compression.agreement import MIN_CHARACTERS, agreement
 from brevilex.compression.complexity import REFERENCES, thinned_complexity
-from brevilex.compression.glyphs import GlyphSettings, Mask, Measured, measure_glyphs
+from brevilex.compression.glyphs import GlyphSettings, Measured, measure_glyphs
+from brevilex.compression.ink import Mask
 from brevilex.compression.reports import LISTED_ROWS
 from brevilex.compression.strokes import Stroke, trace_strokes
 from brevilex.core.errors import InputError
