@@ -23,7 +23,7 @@ PATIENCE = 40
 
 @dataclass
 class Urn:
-    """Forms of some `lengths` that fit a pattern, and are neither in the model's lexicon nor `taken`.
+    """Forms of some rising `lengths` that fit a pattern, and are neither in the model's lexicon nor `taken`.
 
     Symbols are drawn among those allowed, and a form is then kept in proportion to the probability that this
     left out. Otherwise words would break off anywhere. Once `widened`, each draw has its own temperature.
@@ -46,7 +46,7 @@ class Urn:
         chances = np.ones(len(self.lengths))
         while True:
             self.context.check_cancelled()
-            choice = rng.choice(len(chances), size, p=chances / chances.sum())
+            choice = np.sort(rng.choice(len(chances), size, p=chances / chances.sum()))[::-1]
             written, weights = self._write(masks, choice, rng)
             weights /= chances[choice]
             # Lengths that the model favours get more of the next batch.
@@ -61,7 +61,8 @@ class Urn:
                 )
                 continue
             ceiling = np.quantile(weights[new], 0.7 if self.widened else 0.99)
-            forms = forms.filter(new & (rng.random(size) * ceiling < weights)).unique(maintain_order=True)
+            kept = np.flatnonzero(new & (rng.random(size) * ceiling < weights))
+            forms = forms.gather(rng.permutation(kept)).unique(maintain_order=True)
             sequences = self.model.pack(forms)
             plain, held_out = (
                 word_bits(bits, sequences) for bits in self.model.symbol_bits(sequences, self.context)
@@ -71,19 +72,21 @@ class Urn:
     def _write(
         self, masks: NDArray[np.bool_], choice: NDArray[np.int64], rng: np.random.Generator
     ) -> tuple[Packed, NDArray[np.float64]]:
+        """The lengths chosen fall, so the forms still being written are always the first."""
         lengths, size = np.array(self.lengths)[choice], len(choice)
-        written, weights = np.zeros((size, lengths.max() + 1), dtype=np.int32), np.ones(size)
+        written, weights = np.zeros((size, lengths[0] + 1), dtype=np.int32), np.ones(size)
         sharpness = np.exp(-rng.uniform(np.log(_COLDEST), np.log(_HOTTEST), (size, 1)))
         state: Any = None
         for place in range(written.shape[1]):
-            chances, state = self.model.engine.next_probabilities(written[:, :place], state)
+            rows = slice(np.count_nonzero(lengths >= place))
+            chances, state = self.model.engine.next_probabilities(written[rows, :place], state)
             if self.widened:
-                chances = chances**sharpness
+                chances = chances ** sharpness[rows]
                 chances /= chances.sum(axis=1, keepdims=True)
-            running = (chances * masks[choice, place]).cumsum(axis=1)
-            weights *= np.where(place <= lengths, running[:, -1], 1)
-            passed = running <= rng.random((size, 1)) * running[:, -1:]
-            written[:, place] = passed[:, :-1].sum(axis=1)
+            running = (chances * masks[choice[rows], place]).cumsum(axis=1)
+            weights[rows] *= running[:, -1]
+            passed = running <= rng.random((len(running), 1)) * running[:, -1:]
+            written[rows, place] = passed[:, :-1].sum(axis=1)
         inside = np.arange(written.shape[1]) < lengths[:, None]
         return Packed(written[inside], np.r_[0, lengths.cumsum()]), weights
 

@@ -56,11 +56,13 @@ class Committee:
 
     @torch.no_grad()
     def next_probabilities(self, written: NDArray[np.int32], state: Any) -> tuple[Bits, Any]:
-        """As `NgramModel.next_probabilities`, given the state that the call before returned."""
+        """As `NgramModel.next_probabilities`, given the state from a call on these rows, or on more."""
         first = self.networks[0]
         last = written[:, -1:] if written.shape[1] else np.full((len(written), 1), first.boundary)
         previous = torch.tensor(last, dtype=torch.int64, device=first.device)
-        states = state or [None] * len(self.networks)
+        states: list[Any] = [None] * len(self.networks)
+        if state:
+            states = [tuple(part[:, : len(written)].contiguous() for part in own) for own in state]
         steps = [network.step(previous, own) for network, own in zip(self.networks, states, strict=True)]
         mean = torch.stack([logits[:, 0].double().softmax(-1) for logits, _ in steps]).mean(0)
         return mean.cpu().numpy(), [own for _, own in steps]
