@@ -18,6 +18,7 @@ COINS = "language,prior,heads,tails\nfair,1/4,0.5,0.5\nbent,3/4,0.9,0.1\n"
 def test_the_naming_game():
     result = bayes()
     np.testing.assert_allclose(result.stationary["long_run"], [0.1] * 5 + [0.25] * 2)
+    assert "“L6” and “L7” have the largest share, 0.250 each. Every share equals" in result.report().finding
     row = result.transitions.filter(pl.col("from") == "L2")["probability"]
     np.testing.assert_allclose(row, [0.1, 0.15, 0.05, 0.1, 0.1, 0.125, 0.375])
     np.testing.assert_allclose(bayes(exponent=2).stationary["long_run"] * 64, [2, 3, 3, 3, 3, 25, 25])

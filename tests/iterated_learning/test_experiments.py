@@ -77,6 +77,13 @@ def test_new_meanings_in_each_generation_are_pointed_out():
     assert "In 1 of 2 languages, most meanings have no form" in result.warnings[0]
 
 
+def test_continuous_features_give_no_disentanglement():
+    rows = {"x": [1, 2, 3, 4], "y": [5, 7, 6, 8], "form": ["aa", "ab", "ba", "bb"]}
+    row = measure(rows, feature=["x:numeric", "y:numeric"]).measures.row(0, named=True)
+    assert row["positional_disentanglement"] is None
+    assert "no value twice" in row["undefined"]
+
+
 def test_tokens_and_topographic_similarity():
     rows = {"size": [1, 2, 4, 8], "message": ["10 11", "10 12 11", "3 12", "3 4 5 6"]}
     result = measure(rows, feature=["size:numeric"], scaling="mean").measures

@@ -49,26 +49,24 @@ class Bayes(Result):
 
     def report(self) -> Report:
         outcome = self.stationary if self.types is None else self.types
-        name, prior, share, low, high = outcome.sort("long_run", descending=True, maintain_order=True).row(0)[
-            :5
-        ]
+        noun = {"regularization": "count", "compression": "type"}.get(self.model, "language")
+        low, high = outcome.sort("long_run")["low", "high"].row(-1)
         interval = "" if low is None else f" (95% interval {low:.3f}–{high:.3f})"
         span = "In the long run" if self.types is None else "In the second half of the generations"
-        finding = (
-            f"{span}, {name} has the largest share: {share:.3f}{interval}, against a prior of {prior:.3g}. "
-            f"The total variation distance from the prior is {self.distance_from_prior:.3f}."
-        )
+        comparison = f"The total variation distance from the prior is {self.distance_from_prior:.3f}."
+        if self.exact and self.distance_from_prior < 1e-9:
+            comparison = "Every share equals the prior."
+        finding = f"{span}, {reports.leaders_in_words(outcome, noun)}{interval}. {comparison}"
         if self.closed_classes and self.period:
-            words = reports.long_run_in_words(
-                self.closed_classes, self.period, self.second_eigenvalue, self.half_life
-            )
-            finding = f"{words} {finding}"
+            settling = reports.long_run_in_words(self.closed_classes, self.period, self.half_life)
+            finding = f"{settling} {finding}"
         certainty = "The values are exact." if self.exact else "With 95% intervals for simulation error."
+        cut = f" The {reports.BARS_DRAWN} likeliest are shown." * (outcome.height > reports.BARS_DRAWN)
         bars = Figure(
             "stationary",
-            f"The prior is the control: lone samplers converge to it. {certainty}",
+            f"The prior is the control: lone samplers converge to it. {certainty}{cut}",
             lambda canvas: reports.draw_bars(
-                canvas.subplots(), outcome, {"prior": "Prior", "long_run": span}
+                canvas.subplots(), outcome, {"prior": "Prior", "long_run": span}, noun.capitalize()
             ),
         )
         lines = Figure(

@@ -117,6 +117,8 @@ class Measurer:
         if len(set(map(len, language.forms.values()))) > 1:
             return "the forms differ in length"
         features = [feature.values[list(language.forms)].tolist() for feature in self.features]
+        if any(len(set(own)) == len(own) for own in features):
+            return "a feature has no value twice"  # it would predict every symbol, whatever the forms
         entropies, gaps = list(map(entropy, features)), []
         for symbols in zip(*language.forms.values(), strict=True):
             if len(set(symbols)) > 1:

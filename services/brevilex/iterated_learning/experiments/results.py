@@ -68,13 +68,15 @@ class Measures(Result):
         gaps = (
             self.measures.drop_nulls("undefined").group_by("undefined", maintain_order=True).len("languages")
         )
+        slopes = self.trends.drop_nulls("slope").select("measure", "^slope.*$", "chains", "page_p")
+        trends = Listing("The change in a generation, its 95% interval, and the p of Page's test.", slopes)
         main = self.measures.select(*self.measures.columns[:8], "communicative_cost")
         meanings = f"summed over {', '.join(self.features)}" if self.features else "as given, if at all"
         return Report(
             title="Languages along transmission chains",
             finding=self._finding(),
             sections=[
-                Section("Over the generations", [figure, Listing("Trends.", self.trends.drop("undefined"))]),
+                Section("Over the generations", [figure, trends] if slopes.height else [figure]),
                 *self._by_feature(),
                 Section("Language by language", [Listing("The table `measures` has further columns.", main)]),
                 *[Section("Undefined values", [Listing("They are left out of every mean.", gaps)])]
@@ -123,7 +125,7 @@ class Measures(Result):
             f"Mantel z for each feature alone, for {len(PALETTE)} features at most: means with Student's 95% "
             "intervals over chains. A feature that goes with an encoded one scores too.",
             lambda canvas: _draw_features(canvas, scores),
-            size=(6.5, 3.2),
+            size=(6.5, 3.5),
         )
         return [Section("What the forms encode", [figure])]
 
@@ -137,13 +139,11 @@ class Measures(Result):
             marker = "." if self.languages == self.chains else ""
             (entries["Single chains"],) = axes.plot(*points.T, color=GRAY, lw=0.4, marker=marker, alpha=0.6)
             means = self.trajectory.filter(measure=name)
-            entries["Mean of chains"] = _draw_means(
-                axes, means["generation", "mean", "low", "high"], PALETTE[0]
-            )
+            entries["Mean of chains"] = _draw_means(axes, means.drop("measure", "chains"), PALETTE[0])
             if name in ("mantel_z", "topographic_similarity"):
                 entries["Chance"] = axes.axhline(0, color=PALETTE[1], ls="--", lw=1)
             axes.set_ylabel(_LABELS[name])
-        canvas.legend(entries.values(), entries, loc="outside upper center", ncols=3)
+        canvas.legend(entries.values(), entries, loc="outside upper left", ncols=3)
 
 
 def _draw_features(canvas: "Canvas", scores: pl.DataFrame) -> None:
@@ -151,10 +151,10 @@ def _draw_features(canvas: "Canvas", scores: pl.DataFrame) -> None:
     for own, color in zip(scores.partition_by("feature"), PALETTE, strict=False):
         by_generation = own.group_by("generation").agg("mantel_z").sort("generation")
         means = [(number, np.mean(z), *mean_interval(z)) for number, z in by_generation.iter_rows()]
-        entries[own["feature"][0][:30]] = _draw_means(axes, pl.DataFrame(means, orient="row"), color)
+        entries[own["feature"][0][:25]] = _draw_means(axes, pl.DataFrame(means, orient="row"), color)
     axes.axhline(0, color=GRAY, ls="--", lw=1)
     axes.set_ylabel(_LABELS["mantel_z"])
-    canvas.legend(entries.values(), entries, loc="outside right upper")
+    canvas.legend(entries.values(), entries, loc="outside upper left", ncols=3)
 
 
 def _draw_means(axes: "Axes", means: pl.DataFrame, color: str) -> "Line2D":
@@ -165,9 +165,8 @@ def _draw_means(axes: "Axes", means: pl.DataFrame, color: str) -> "Line2D":
     axes.fill_between(generation, low, high, color=color, alpha=0.2, linewidth=0)
     axes.set_xlabel("Generation")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    return axes.plot(generation, mean, color=color, lw=1.4, marker="." * (len(generation) <= _MARKERS_DRAWN))[
-        0
-    ]
+    marker = "." if len(generation) <= _MARKERS_DRAWN else ""
+    return axes.plot(generation, mean, color=color, lw=1.4, marker=marker)[0]
 
 
 def _counted(count: int, noun: str) -> str:

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from brevilex.results.report import GRAY, PALETTE
+from brevilex.results.report import GRAY, PALETTE, show
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
 BARS_DRAWN = 30
+_LETTERS_ACROSS = 70
 METHOD = (
     "Closed classes and periods come from the graph of possible moves. Stationary and absorption "
     "probabilities come from state reduction, which never subtracts. The half-life is log ½ over the log of "
@@ -24,7 +25,7 @@ REFERENCE = (
 )
 
 
-def long_run_in_words(closed_classes: int, period: int, modulus: float, half_life: float) -> str:
+def long_run_in_words(closed_classes: int, period: int, half_life: float) -> str:
     if closed_classes > 1:
         return (
             f"There is no unique stationary distribution: the chain has {closed_classes:,} closed classes, "
@@ -35,9 +36,20 @@ def long_run_in_words(closed_classes: int, period: int, modulus: float, half_lif
     settles = "The chain converges to one stationary distribution from any start"
     if math.isnan(half_life):
         return f"{settles}, at a rate that could not be computed."
-    return (
-        f"{settles}. Its second eigenvalue has modulus {modulus:.6g}: a half-life of {half_life:.3g} steps."
-    )
+    if not half_life:
+        return f"{settles}, and soon forgets the start entirely."
+    steps = f"{half_life:.2g}" if half_life < 10 else f"{half_life:,.0f}"
+    return f"{settles}, and forgets the start with a half-life of {steps} step{'s' * (steps != '1')}."
+
+
+def leaders_in_words(outcome: pl.DataFrame, noun: str) -> str:
+    """Which rows have the largest `long_run`. The first column names them."""
+    share = float(outcome["long_run"].to_numpy().max())
+    first, *others = outcome.filter(pl.col("long_run") >= share * (1 - 1e-9))[:, 0]
+    if not others:
+        return f"the {noun} “{first}” has the largest share, {show(share)}"
+    leaders = f"{len(others) + 1:,} {noun}s" if others[1:] else f"the {noun}s “{first}” and “{others[0]}”"
+    return f"{leaders} have the largest share, {show(share)} each"
 
 
 def draw_lines(canvas: "Canvas", trajectory: pl.DataFrame) -> None:
@@ -53,10 +65,10 @@ def draw_lines(canvas: "Canvas", trajectory: pl.DataFrame) -> None:
             axes.fill_between(own[time], own["low"], own["high"], color=color, alpha=0.25, linewidth=0)
     axes.set(xlabel=time.capitalize(), ylabel="Probability", ylim=(-0.02, 1.02))
     axes.locator_params(axis="x", integer=True)
-    canvas.legend(lines, [label[:30] for label in labels], loc="outside right upper")
+    canvas.legend(lines, [label[:25] for label in labels], loc="outside upper left", ncols=3)
 
 
-def draw_bars(axes: "Axes", table: pl.DataFrame, series: dict[str, str]) -> None:
+def draw_bars(axes: "Axes", table: pl.DataFrame, series: dict[str, str], label: str) -> None:
     """The first column names the bars. `series` has columns and their titles; the last ranks the rows."""
     ranked = table.with_row_index().sort([*series][-1], descending=True, maintain_order=True)
     shown = ranked.head(BARS_DRAWN).sort("index").drop("index")
@@ -65,6 +77,8 @@ def draw_bars(axes: "Axes", table: pl.DataFrame, series: dict[str, str]) -> None
         axes.bar(places + offset, shown[column], 0.4, color=color, label=title)
     if "low" in shown.columns and not shown["low"].has_nulls():
         axes.vlines(places + 0.2, shown["low"], shown["high"], color="black", linewidth=1)
-    axes.set_xticks(places, shown[:, 0].str.head(20), rotation=90 * (shown.height > 12))
-    axes.set_ylabel("Probability")
-    axes.figure.legend(loc="outside upper center", ncols=2)
+    names = shown[:, 0].str.head(20).to_list()
+    crowded = len(names) * (max(map(len, names)) + 1) > _LETTERS_ACROSS
+    axes.set_xticks(places, names, rotation=90 * crowded)
+    axes.set(xlabel=label, ylabel="Probability")
+    axes.figure.legend(loc="outside upper left", ncols=2)

@@ -42,16 +42,16 @@ class Markov(Result):
         long_run = Figure(
             "stationary",
             f"From {self.start}; the {reports.BARS_DRAWN} likeliest states at most.",
-            lambda canvas: reports.draw_bars(canvas.subplots(), self.stationary, bars),
+            lambda canvas: reports.draw_bars(canvas.subplots(), self.stationary, bars, "State"),
         )
         endings = [Listing("A chain that enters a closed class never leaves it.", self.classes)]
         if self.absorption is not None and self.closed_classes > 1 and self.absorption.height:
             endings.append(Listing("The chance of ending in each class.", self.absorption))
+        settling = reports.long_run_in_words(self.closed_classes, self.period, self.half_life)
+        leaders = reports.leaders_in_words(self.stationary, "state")
         return Report(
             title="A Markov chain",
-            finding=reports.long_run_in_words(
-                self.closed_classes, self.period, self.second_eigenvalue, self.half_life
-            ),
+            finding=f"{settling} In the long run from “{self.start}”, {leaders}.",
             sections=[
                 Section("Step by step", [trajectory]),
                 Section(

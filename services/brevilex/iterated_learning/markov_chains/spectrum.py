@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,23 +64,8 @@ def _modulus(block: Any, skipped: int, context: Context) -> Modulus:
             return pick(np.hstack([linalg.eigvalsh_tridiagonal(*diagonals, "i", end) for end in ends]))
         if width * size <= _MOST_BAND_CELLS:
             with suppress(ArpackError):
-                ends = [(2, 1), (1, -1)]
-                return pick(
-                    np.hstack(
-                        [
-                            eigsh(
-                                band,
-                                count,
-                                sigma=side * (1 + 1e-9),
-                                v0=start,
-                                maxiter=20,
-                                tol=1e-9,
-                                return_eigenvectors=False,
-                            )
-                            for count, side in ends
-                        ]
-                    )
-                )
+                near = partial(eigsh, band, v0=start, maxiter=20, tol=1e-9, return_eigenvectors=False)
+                return pick(np.hstack([near(2, sigma=1 + 1e-9), near(1, sigma=-1 - 1e-9)]))
     # Where eigenvalues crowd a circle, as in most large random chains, Arnoldi's method singles out none.
     vector, growth = start, []
     for _ in range(2 * _DECAY_STEPS):

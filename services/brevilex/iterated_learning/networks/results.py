@@ -40,6 +40,7 @@ DEFINITIONS = (
 
 _TRIALS_DRAWN = 20
 _CURVES_DRAWN = 200
+_PANELS_DRAWN = 9
 _CONTROLS = (
     "Untrained networks show what the network's shape gives without any learning, and random truth tables "
     "what chance gives. A degenerate quantifier is always true or always false. It scores 1 on monotonicity "
@@ -191,11 +192,11 @@ class Quantifiers(Result):
                 untrained, random = controls["untrained"][name], controls["random"][name]
                 axes.axhline(untrained, color=PALETTE[1], ls="--", lw=1, label="Untrained networks")
                 axes.axhline(random, color=PALETTE[2], ls=":", lw=1.2, label="Random truth tables")
-            axes.set(title=title, xlim=(0, generation[-1]), ylim=(-0.03, 1.03))
+            axes.set(ylabel=title, xlim=(0, generation[-1]), ylim=(-0.03, 1.03))
             axes.locator_params(axis="x", integer=True, nbins=6)
         for axes in panels[-1]:
             axes.set_xlabel("Generation")
-        canvas.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        canvas.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
 
     def _draw_distribution(self, canvas: "Canvas") -> None:
         shares = self.distribution["share"].to_numpy().reshape(-1, BINS).T
@@ -240,14 +241,21 @@ def draw_confidence(canvas: "Canvas", confidence: pl.DataFrame) -> None:
     """From a table that lists each quantifier's sizes in turn."""
     sizes = confidence["size"].unique().sort()
     curves = confidence["confidence"].to_numpy().reshape(-1, len(sizes))[:_CURVES_DRAWN]
-    axes = canvas.subplots()
-    if "quantifier" in confidence.columns and len(curves) <= len(PALETTE):
-        lines = axes.plot(sizes, curves.T, marker="o", markersize=3)
-        canvas.legend(lines, confidence["quantifier"].unique(maintain_order=True), loc="outside right upper")
+    if "quantifier" in confidence.columns and len(curves) <= _PANELS_DRAWN:
+        # Tables of 0 and 1 would hide one another on shared axes.
+        columns = math.ceil(len(curves) ** 0.5)
+        for place, curve in enumerate(curves):
+            axes = canvas.add_subplot(math.ceil(len(curves) / columns), columns, place + 1)
+            axes.plot(sizes, curve, marker="o", markersize=3)
+            axes.set_title(confidence["quantifier"][place * len(sizes)][:20], fontsize="medium")
     else:
-        axes.plot(sizes, curves.T, color=PALETTE[0], linewidth=0.6, alpha=max(0.2, len(curves) ** -0.5))
-    axes.set(xlabel="Members of A that are in B", ylabel='Mean confidence in "true"', ylim=(-0.03, 1.03))
-    axes.locator_params(axis="x", integer=True)
+        opacity = max(0.2, len(curves) ** -0.5)
+        canvas.subplots().plot(sizes, curves.T, color=PALETTE[0], linewidth=0.6, alpha=opacity)
+    for axes in canvas.axes:
+        axes.set_ylim(-0.05, 1.05)
+        axes.locator_params(axis="x", integer=True)
+    canvas.supxlabel("Members of A that are in B", fontsize="medium")
+    canvas.supylabel('Mean confidence in "true"', fontsize="medium")
 
 
 def _with_interval(values: dict[str, Any], name: str, label: str = "") -> str:
