@@ -17,8 +17,8 @@ _SEED = 2027
 def measure(size: Size, folder: Path) -> Job:
     chains, generations, levels = {
         "small": (2, 3, (2, 3)),
-        "usual": (24, 10, (3, 3, 3)),
-        "large": (240, 10, (3, 3, 3)),
+        "usual": (16, 10, (3, 3, 3)),
+        "large": (160, 10, (3, 3, 3)),
     }[size]
     features = {
         name: list("abc"[:count]) for name, count in zip(("shape", "color", "motion"), levels, strict=False)
@@ -52,7 +52,7 @@ def bayes(size: Size, folder: Path) -> Job:
 
 
 def quantifiers(size: Size, _folder: Path) -> Job:
-    trials, generations = {"small": (2, 5), "usual": (5, 300), "large": (50, 300)}[size]
+    trials, generations = {"small": (2, 5), "usual": (4, 300), "large": (40, 300)}[size]
     return Job(
         f"{trials} trials of {generations} generations",
         options={"trials": trials, "generations": generations},

@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 from brevilex.iterated_learning.networks.chain import Transmission, transmit
 from brevilex.iterated_learning.networks.models import permute_members
 from brevilex.iterated_learning.networks.network import CompiledLearner
-from brevilex.iterated_learning.networks.shuffling import orders_from
+from brevilex.iterated_learning.shuffling import orders_from
 
 
 class Recorder:

@@ -65,6 +65,7 @@ def permutation_test(
     permutations: int = 10_000,
     groups: Sequence[Hashable] | None = None,
     block_size: int = 500,
+    shuffle: Callable[[Values], Orders] | None = None,
 ) -> PermutationTest:
     """Compare a statistic with its values under reorderings of `size` items.
 
@@ -83,6 +84,8 @@ def permutation_test(
         permutations: The number of random orders.
         groups: A label per item. Items then change places only within their group.
         block_size: Orders per call of `statistic`. Lower it if a row needs much memory.
+        shuffle: A faster shuffle than numpy's, for items without groups. It makes an order from each row
+            of numbers drawn from [0, 1).
     """
     if permutations < 1:
         raise InputError(f"A permutation test needs at least 1 permutation, not {permutations}.")
@@ -97,18 +100,23 @@ def permutation_test(
     stride = math.ceil(total / NULL_SAMPLE_SIZE)
     shard_size = block_size * math.ceil(total / block_size / _MOST_SHARDS)
 
-    def run_block(first: int) -> _Tally:
-        context.check_cancelled()
-        orders = np.tile(np.arange(size), (min(block_size, total - first), 1))
+    def orders_from(first: int, count: int) -> Orders:
+        rng = context.rng(stream, first)
+        if shuffle and groups is None and not exact:
+            return shuffle(rng.random((count, size)))
+        orders = np.tile(np.arange(size), (count, 1))
         if exact:
-            _arrange(orders, first + np.arange(len(orders)), list(members.values()))
+            _arrange(orders, first + np.arange(count), list(members.values()))
         elif groups is None:
-            context.rng(stream, first).permuted(orders, axis=1, out=orders)
+            rng.permuted(orders, axis=1, out=orders)
         else:
-            rng = context.rng(stream, first)
             for group in members.values():
                 orders[:, group] = rng.permuted(orders[:, group], axis=1)
-        values = statistic(orders)
+        return orders
+
+    def run_block(first: int) -> _Tally:
+        context.check_cancelled()
+        values = statistic(orders_from(first, min(block_size, total - first)))
         differences = values - observed
         if np.isnan(differences).any():
             raise ValueError(f"The statistic of the permutation test {stream!r} is undefined.")

@@ -10,6 +10,7 @@ from brevilex.core.context import Context
 from brevilex.core.kernels import kernel
 from brevilex.iterated_learning.lanes import LANES, load, spread, total, transpose_tile
 from brevilex.iterated_learning.matrices import Numbers
+from brevilex.iterated_learning.shuffling import orders_from
 from brevilex.stats.permutation import Orders, permutation_test
 
 
@@ -50,6 +51,7 @@ def mantel_p(first: Numbers, second: Numbers, permutations: int, context: Contex
         stream=stream,
         permutations=permutations,
         block_size=int(np.clip(2**28 // size**2, 16, 2_000)),
+        shuffle=orders_from,
     ).p
 
 

@@ -60,7 +60,7 @@ def transmit(
     The trials advance together, so that a learner can train all their agents as one batch. Each
     draws only from its own random stream, so its chain is the same in any company.
     """
-    from brevilex.iterated_learning.networks.shuffling import orders_from
+    from brevilex.iterated_learning.shuffling import orders_from
 
     population, size = transmission.population, learner.model_size
     sample = (population, transmission.bottleneck)
