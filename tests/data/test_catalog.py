@@ -1,4 +1,4 @@
-"""The catalogue, against a mirror on this machine. No test contacts a public address."""
+"""The catalog, against a mirror on this machine. No test contacts a public address."""
 
 import csv
 import functools

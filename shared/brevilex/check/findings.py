@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 DRAWN_SYMBOLS = 40
+_IS_DOUBTFUL = pl.col("rare") | pl.col("looks_like").is_not_null()
 _KINDS = {
     "lexicon": "a lexicon",
     "cognates": "cognate sets",
@@ -82,13 +83,13 @@ class Findings(Result):
         return Report("Reading check", finding, sections, method, [])
 
     def _symbol_blocks(self) -> list[str | Figure | Listing]:
-        doubtful = self.inventory.filter(pl.col("rare") | pl.col("looks_like").is_not_null())
+        doubtful = self.inventory.filter(_IS_DOUBTFUL)
         caption = "How often each symbol occurs. Of a long inventory, the commonest and the rarest are shown."
         return [
             Figure("symbols", caption, self._draw_symbols, (6.5, 2.8)),
             Listing("Rare and look-alike symbols.", doubtful)
             if doubtful.height
-            else "None is rare or alike.",
+            else "No symbol is rare or looks like another.",
             Listing("The whole inventory.", self.inventory, 1000),
         ]
 
@@ -98,16 +99,18 @@ class Findings(Result):
         if shown.height > DRAWN_SYMBOLS:
             shown = pl.concat([shown.head(half), shown.tail(half)])
             places = [place + 2 * (place >= half) for place in places]
-        shown = shown.with_columns(
-            place=pl.Series(places), odd=pl.col("rare") | pl.col("looks_like").is_not_null()
-        )
+        shown = shown.with_columns(place=pl.Series(places), odd=_IS_DOUBTFUL)
         axes = canvas.subplots()
         for odd, label in enumerate(("Usual", "Rare or look-alike")):
             if (part := shown.filter(pl.col("odd") == bool(odd))).height:
-                axes.bar(part["place"], part["count"], color=PALETTE[odd], label=label, log=True)
+                axes.bar(part["place"], part["count"], color=PALETTE[odd], label=label)
         labels = shown["symbol"].str.head(6)
         axes.set_xticks(places, labels, fontsize=8, rotation=90 * labels.str.contains(r"[!-~]{2}").any())
-        axes.set(ylabel="Occurrences", ylim=(0.7, None), xlim=(-1, places[-1] + 1))
+        axes.set(xlabel="Symbol", ylabel="Occurrences", xlim=(-1, places[-1] + 1))
+        if shown["count"][0] >= 100:
+            axes.set(yscale="log", ylim=(0.7, None), ylabel="Occurrences (log scale)")
+        else:
+            axes.locator_params(axis="y", integer=True)
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.tick_params(axis="y", which="minor", labelleft=False)
         axes.legend()

@@ -1,4 +1,4 @@
-"""`brevilex datasets`: the catalogue of public data."""
+"""`brevilex datasets`: the catalog of public data."""
 
 import json as json_format
 import shutil
@@ -18,10 +18,10 @@ from brevilex.data.sources import user_path
 
 
 def list_datasets(*, json: Annotated[bool, Parameter(negative=False)] = False) -> None:
-    """List the datasets, with their licences and what to cite.
+    """List the datasets, with their licenses and what to cite.
 
     Args:
-        json: Print the whole catalogue as JSON, with each file's SHA-256.
+        json: Print the whole catalog as JSON, with each file's SHA-256.
     """
     datasets = catalog().values()
     if json:
@@ -30,7 +30,7 @@ def list_datasets(*, json: Annotated[bool, Parameter(negative=False)] = False) -
         return
     citations = [*dict.fromkeys(dataset.citation for dataset in datasets), word_frequencies.CITATION]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for title in ("name", "kind", "about", "MB", "licence", "cite", "cached"):
+    for title in ("name", "kind", "about", "MB", "license", "cite", "cached"):
         table.add_column(title, no_wrap=title == "name")
     for item in datasets:
         size, mark = f"{item.size / 1e6:.1f}", f"[{citations.index(item.citation) + 1}]"
@@ -43,7 +43,7 @@ def list_datasets(*, json: Annotated[bool, Parameter(negative=False)] = False) -
 
 
 def get(name: str, /, *more: str, out: Path | None = None) -> None:
-    """Fetch datasets into the cache, and show where they are, their licences and what to cite.
+    """Fetch datasets into the cache, and show where they are, their licenses and what to cite.
 
     Args:
         name: A name from `brevilex datasets list`.

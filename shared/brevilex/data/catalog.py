@@ -38,7 +38,7 @@ class Dataset:
 
     @property
     def terms(self) -> str:
-        return f"Licence: {self.license}\nCite: {self.citation}\nSource: github.com/{self.repository}"
+        return f"License: {self.license}\nCite: {self.citation}\nSource: github.com/{self.repository}"
 
     def place(self, path: str) -> str:
         """The same under the public address, a mirror and the cache, so a copy of a cache is a mirror."""
@@ -61,7 +61,7 @@ def catalog() -> dict[str, Dataset]:
 
 def find_dataset(name: str) -> Dataset:
     if name not in catalog():
-        raise InputError(f"The catalogue has no dataset {name!r}. {suggest(name, catalog())}")
+        raise InputError(f"The catalog has no dataset {name!r}. {suggest(name, catalog())}")
     return catalog()[name]
 
 
@@ -94,7 +94,7 @@ def fetch(dataset: Dataset, *, announce: bool = True) -> Path:
             ) from None
         except ValueError:
             raise InputError(
-                f"{_without_password(address)} is not the file that the catalogue lists for {dataset.name}: "
+                f"{_without_password(address)} is not the file that the catalog lists for {dataset.name}: "
                 f"its SHA-256 is not {sha256}. It was discarded."
             ) from None
     return dataset.paths()[0]

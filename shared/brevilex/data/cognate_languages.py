@@ -76,8 +76,8 @@ def choose_languages(
         return proto, names
     for given in choice.languages:
         for wanted in [given] if given in columns or choice.optional else given.split(","):
-            if (name := find(wanted.strip(), "--languages", choice.optional)) and name != proto:
-                names[name] = wanted if choice.optional else name
+            if (own := find(wanted.strip(), "--languages", choice.optional)) and own != proto:
+                names[own] = wanted if choice.optional else own
     if choice.languages and (unused := [name for name in plausible if name not in names]):
         table.reading.warn(f"not among the languages used: {', '.join(unused)}.")
     return proto, names

@@ -65,9 +65,8 @@ class Reading:
                 )
             self.warn(f"left out {count}:\n{listing}")
         if self.merged:
-            self.warn(
-                f"merged {len(self.merged):,} repeated rows with earlier ones ({name_lines(self.merged)})."
-            )
+            count = f"{len(self.merged):,} of {self.rows:,} rows"
+            self.warn(f"merged {count}, as repeats of earlier ones ({name_lines(self.merged)}).")
         if "context" in settings:
             for message in self.warnings:
                 settings["context"].warn(message)

@@ -201,7 +201,7 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 
 def _public(name: str) -> File | Folder | None:
-    """The dataset of this name, if the catalogue has one."""
+    """The dataset of this name, if the catalog has one."""
     if name.startswith(word_frequencies.PREFIX):
         return File(name, word_frequencies.frequency_table(name))
     if name in catalog():
