@@ -1,6 +1,8 @@
-"""What the interfaces cost: start-up, a quick call, and many clients. Arguments choose among these."""
+"""What the interfaces cost: start-up, a quick call, a job, and many clients. Arguments choose among these."""
 
+import itertools
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -8,8 +10,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import grpc
+import numpy as np
 import psutil
 
 from brevilex import phonotactics
@@ -66,6 +70,45 @@ def call(repeats: int = 1000) -> None:
     print(f"Score one word over gRPC: median {1e3 * seconds:.2f} ms; the server's CPU {1e3 * cpu:.2f} ms")
 
 
+def jobs() -> None:
+    """Each call has a new seed, so that the server has a new result to store."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_server(Path(folder, "store"), "phonotactics", stderr=subprocess.DEVNULL) as (address, _),
+        Client(address) as client,
+    ):
+        (small := Path(folder, "small.txt")).write_text(made_up_frequencies(50))
+        letters = np.random.default_rng(0).choice(np.frombuffer(b"ptkmnaiu", np.uint8), (500_000, 100))
+        letters[:, -1] = ord("\n")
+        (large := Path(folder, "large.txt")).write_bytes(letters.tobytes())
+        model, seeds = phonotactics.train(small), itertools.count()
+        client.result(client.submit(phonotactics.score, model, small))
+        phonotactics.score(model, small)
+
+        def command(*flags: str) -> None:
+            brevilex("phonotactics", "train", small, "--seed", next(seeds), *flags)
+
+        works: dict[str, tuple[Callable[[], object], int]] = {
+            "Train on 50 words in Python": (lambda: phonotactics.train(small, seed=next(seeds)), 30),
+            "  through Client.run": (lambda: client.run(phonotactics.train, small, seed=next(seeds)), 30),
+            "  as a command": (command, 3),
+            "  as a command with --server": (partial(command, "--server", address), 3),
+            "Score 50 MB in Python": (partial(phonotactics.score, model, large), 1),
+            "  as a job": (lambda: client.result(client.submit(phonotactics.score, model, large)), 1),
+        }
+        for label, (work, repeats) in works.items():
+            if repeats > 1:
+                work()
+            before, seconds = family_cpu(), median_seconds(work, repeats)
+            cpu = (family_cpu() - before) / repeats
+            print(f"{label}: median {seconds:.3f} s; CPU of all processes {cpu:.3f} s")
+
+
+def family_cpu() -> float:
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:4]) for process in family)
+
+
 def crowd() -> None:
     def keep_calling(score: Callable[[], object]) -> tuple[int, int]:
         answered = errors = 0
@@ -89,6 +132,6 @@ def crowd() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"start": start, "call": call, "crowd": crowd}
+    parts = {"start": start, "call": call, "jobs": jobs, "crowd": crowd}
     for name in sys.argv[1:] or parts:
         parts[name]()

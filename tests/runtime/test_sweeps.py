@@ -117,7 +117,8 @@ def test_yaml_and_toml_give_the_same_values(tmp_path):
         ("command: phonotactics trian", "Did you mean 'phonotactics train'"),
         (TRAIN + "grids: {}", "Did you mean 'grid'"),
         (TRAIN + "grid:\n  order: [1]\n  order: [2]", "line 4: order is given twice"),
-        (TRAIN + "grid:\n\torder: [1]", "line 3"),
+        (TRAIN + "grid:\n\torder: [1]", "Line 3 has a tab"),
+        (TRAIN + "gpus:\xa01\ngrid: {}", "Line 2 has a no-break space"),
         (TRAIN + "grid: {oder: [1]}", "Did you mean 'order'"),
         (TRAIN + "grid: {order: 3}", "needs a list"),
         (TRAIN + "grid: {order: [3, 3]}", "repeats"),
@@ -129,10 +130,10 @@ def test_yaml_and_toml_give_the_same_values(tmp_path):
         ("command: iterated-learning quantifiers\noptions: {device: cpu}\ngpus: 1", "does not apply"),
         (TRAIN + f"grid: {{seed: {list(range(1001))}, order: {list(range(1, 11))}}}", "over the limit"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_faulty_spec_is_refused_before_any_run(tmp_path, text, message):
-    (tmp_path / "sweep.yaml").write_text(text)
+    (tmp_path / "sweep.yaml").write_text(text, "utf-8")
     with pytest.raises(InputError, match=message):
         run_sweep(tmp_path / "sweep.yaml", store=str(tmp_path / "store"))
     assert not (tmp_path / "store/runs").exists()

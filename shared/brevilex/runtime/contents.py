@@ -6,6 +6,7 @@ import json
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from brevilex.core.errors import InputError
 from brevilex.data.sources import MAX_BYTES, RESULT_FILE, File, Folder
@@ -17,6 +18,7 @@ from brevilex.v1.store_pb2 import Item
 _LISTING_LINE = re.compile(r"([0-9a-f]{64})  ([^\n]+)")
 _NAME_LENGTH = 200
 _RECORD_BYTES = 2**24
+_WRITES_AT_ONCE = 8  # a write mostly waits, for the disk or for S3
 
 
 class Contents:
@@ -97,11 +99,15 @@ class Contents:
     def add_files(self, files: Mapping[str, bytes], file_ids: Mapping[str, str], name: str) -> str:
         """Store a folder. If it does not fit, take back its files, which nobody could list or delete."""
         added = []
+
+        def add(member: str) -> None:
+            if not self.has(file_id := file_ids[member]):
+                self._store.put(_key(file_id), [files[member]])
+                added.append(file_id)
+
         try:
-            for member, file_id in file_ids.items():
-                if not self.has(file_id):
-                    self._store.put(_key(file_id), [files[member]])
-                    added.append(file_id)
+            with ThreadPoolExecutor(_WRITES_AT_ONCE) as pool:
+                list(pool.map(add, file_ids))
             return self.add_folder(file_ids, name)
         except StoreFullError:
             for file_id in added:

@@ -104,9 +104,16 @@ def _parse(file: File) -> Any:
         return yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
         place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{file.name}{place}: {error.problem}.") from None
+        raise InputError(f"{file.name}{place}: {error.problem}.{_invisible_cause(text)}") from None
     except (tomllib.TOMLDecodeError, yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{file.name}: {error}.") from None
+        raise InputError(f"{file.name}: {error}.{_invisible_cause(text)}") from None
+
+
+def _invisible_cause(text: str) -> str:
+    if not (found := re.search("[\t\xa0]", text)):
+        return ""
+    line, kind = text.count("\n", 0, found.start()) + 1, "tab" if found[0] == "\t" else "no-break space"
+    return f" Line {line} has a {kind}: use plain spaces."
 
 
 def _section(document: Mapping[str, Any], key: str, method: Method) -> list[tuple[Parameter, Any]]:
