@@ -98,10 +98,10 @@ def test_the_services_want_the_token_and_share_one_store(node, monkeypatch):
         check_scores(address(node, "phonotactics"))
 
 
-def test_the_clients_page_works_without_the_package(node, program, monkeypatch, tmp_path):
+def test_the_manuals_clients_work_without_the_package(node, program, monkeypatch, tmp_path):
     program("grpcurl"), program("jq")
-    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
-    generate, python, shell = blocks
+    _, _, section = (ROOT / "docs/grpc.md").read_text().partition("## A client from the schemas")
+    generate, python, shell = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
     shutil.copytree(ROOT / "protos", tmp_path / "protos", ignore=shutil.ignore_patterns("*.py*"))
     (tmp_path / "words.txt").write_text("\n".join(WORDS))
     sign_in(node, monkeypatch)
