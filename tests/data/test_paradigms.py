@@ -250,3 +250,9 @@ def test_a_final_period_and_full_width_letters_make_no_new_slot():
 def test_a_column_of_remarks_is_no_slot():
     table = File("nouns.csv", b"lemma,NOM.SG,GEN.SG,Remarks\nrosa,rosa,rosae,checked\nvia,via,viae,\n")
     assert sorted(read_paradigms(table, {}).labels) == ["GEN.SG", "NOM.SG"]
+
+
+def test_the_tables_of_a_package_may_differ_in_unicode_form():
+    forms = "lexeme,cell,phon_form\nm\u00e8s,sg,m e\nm\u00e8s,pl,m e s\n"
+    files = {"forms.csv": forms.encode(), "lexemes.csv": "lexeme_id,POS\nme\u0300s,noun\n".encode()}
+    assert read_paradigms(Folder("nouns", files), {}).forms["pos"].to_list() == ["N", "N"]

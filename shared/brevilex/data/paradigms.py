@@ -176,8 +176,10 @@ def _each(cells: pl.Series, convert: Callable[[str], str]) -> pl.Series:
 def _parts_of_speech(rows: pl.DataFrame, package: Package) -> pl.Series:
     """By the row's own column, or else its lexeme's or cell's in a package, or else its tags."""
 
-    def listed(column: str, parts: Mapping[str, str]) -> pl.Expr:
-        return pl.col(column).replace_strict(parts, default=None, return_dtype=pl.String)
+    def listed(column: str, parts: Mapping[str, str]) -> pl.Series | None:
+        if not parts:
+            return None
+        return normalize(rows[column]).replace_strict(parts, default=None, return_dtype=pl.String)
 
     stated = pl.coalesce(
         pl.col("pos").replace("", None),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from brevilex.core.errors import InputError
 from brevilex.data.packages import PACKINGS
+from brevilex.data.segments import normalize
 from brevilex.data.sources import File, Folder
 from brevilex.data.tables import Layout, read_table
 
@@ -85,4 +86,6 @@ def _parts(file: File | None, key: str) -> dict[str, str]:
     if names is None or parts is None:
         return {}
     # A cell may serve several parts of speech, and then says nothing.
-    return {name: part for name, part in zip(names, parts, strict=True) if part and ";" not in part}
+    return {
+        name: part for name, part in zip(normalize(names), parts, strict=True) if part and ";" not in part
+    }
