@@ -1,9 +1,10 @@
 """Iterated learning: the published grid, the speed-up on two cores, and cost beside the peers.
 
-`python -m benchmarks.iterated_learning [grid|cores|agent|mantel|markov]` runs one part, or all.
+`python -m benchmarks.iterated_learning [grid|cores|agent|mantel|markov|triangles]` runs one part, or all.
 """
 
 import sys
+import tarfile
 import time
 from functools import partial
 from itertools import islice, product
@@ -15,6 +16,7 @@ from benchmarks.measuring import cpu_seconds, peak_megabytes, reference_data
 from brevilex import iterated_learning
 from brevilex.core.context import Context
 from brevilex.iterated_learning.networks.chain import Transmission, transmit
+from brevilex.stats.intervals import mean_interval
 
 CELLS = list(product((4, 8), (200, 512, 715, 1024)))
 
@@ -118,7 +120,39 @@ def markov() -> None:
         print(f"100,000 states, {name}: {seconds:.1f} CPU s, |λ₂| = {result.second_eigenvalue:.12f}")
 
 
+def triangles() -> None:
+    """What the words encode in Carr et al. (2017), on the triangles that were new in each generation."""
+    rows = []
+    with tarfile.open(reference_data() / "iterated-learning/carr2017/experiments_1_3.tar.gz") as archive:
+        for member in archive:
+            if member.isfile() and member.name.endswith("d"):
+                *_, chain, generation = member.name.removesuffix("d").split("/")
+                for line in archive.extractfile(member):
+                    word, *corners = line.decode().split("\t")[:4]
+                    shape = _triangle(np.array([corner.split(",") for corner in corners], float))
+                    rows.append({"chain": chain, "generation": generation, "word": word, **shape})
+    features = ["thinness:numeric", "area:numeric", "x:numeric", "y:numeric", "direction:circular"]
+    scores = iterated_learning.measure(rows, feature=features, permutations=0).feature_structure
+    late = scores.filter(pl.col("generation") > 5).group_by("feature", "chain", maintain_order=True).mean()
+    for (feature,), own in late.group_by("feature", maintain_order=True):
+        z, (low, high) = own["mantel_z"].mean(), mean_interval(own["mantel_z"])
+        print(f"{feature}, generations 6 to 10 of {own.height} chains: z = {z:.1f} ({low:.1f} to {high:.1f})")
+
+
+def _triangle(corners: np.ndarray) -> dict[str, float]:
+    """Thinness is 0 if the sides are equal. The direction is from the center to the first corner."""
+    sides, center = corners - np.roll(corners, 1, axis=0), corners.mean(axis=0)
+    area, perimeter = abs(np.linalg.det(sides[:2])) / 2, np.linalg.norm(sides, axis=1).sum()
+    return {
+        "thinness": 1 - area * 12 * 3**0.5 / perimeter**2,
+        "area": area,
+        "x": center[0],
+        "y": center[1],
+        "direction": np.degrees(np.arctan2(*(corners[0] - center))),
+    }
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cores, grid, agent, mantel, markov)}
+    parts = {part.__name__: part for part in (cores, grid, agent, mantel, markov, triangles)}
     for name in sys.argv[1:] or parts:
         parts[name]()

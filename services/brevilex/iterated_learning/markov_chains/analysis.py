@@ -41,7 +41,8 @@ def markov(
 
     Args:
         matrix: A square matrix with a row for each state that is left, or a table with the columns from,
-            to and probability. States without names are numbered from 1.
+            to and probability. An empty cell is 0, and 1/3 is a fraction. States without names are
+            numbered from 1.
         start: The state at step 0, or "uniform". The first state by default.
         steps: How far to follow the trajectory.
         normalize: The numbers are counts or weights: divide each row by its sum.

@@ -61,7 +61,7 @@ def quantifiers(
     generations, and come with intervals over trials and with two controls.
 
     Args:
-        bottleneck: How many labeled examples a child sees.
+        bottleneck: How many labeled examples a child sees. Fewer than 32 are learned as one short batch.
         epochs: How many times a child goes through its examples.
         trials: How many independent chains to run.
         generations: How many generations learn, after the untrained generation 0.

@@ -38,7 +38,8 @@ DEFINITIONS = (
     "mean confidence strictly rises or falls with that number, or jumps once between 0 and 1."
 )
 
-_TRIALS_DRAWN = 20
+_TRIALS_DRAWN = 10
+_POINTS_DRAWN = 500
 _CURVES_DRAWN = 200
 _PANELS_DRAWN = 9
 _CONTROLS = (
@@ -121,7 +122,9 @@ class Quantifiers(Result):
         trajectories = Figure(
             "trajectories",
             "Means over trials, with 95% intervals for each generation. Thin lines are single trials, "
-            f"{_TRIALS_DRAWN} at most. The shaded generations are the ones averaged.",
+            f"{_TRIALS_DRAWN} at most. The shaded generations are the ones averaged."
+            + " Only evenly spaced generations are drawn."
+            * (self.trajectory.height > _POINTS_DRAWN),
             self._draw_trajectories,
             size=(6.5, 6.5),
         )
@@ -175,24 +178,25 @@ class Quantifiers(Result):
         return f"{finding}."
 
     def _draw_trajectories(self, canvas: "Canvas") -> None:
-        generation = self.trajectory["generation"]
-        singles = self.generations.filter(pl.col("trial") <= _TRIALS_DRAWN).partition_by("trial")
+        stride, last = math.ceil(self.trajectory.height / _POINTS_DRAWN), self.trajectory.height - 1
+        drawn = pl.col("generation") % stride == 0
+        means = self.trajectory.filter(drawn)
+        singles = self.generations.filter(drawn, pl.col("trial") <= _TRIALS_DRAWN)
+        generation = means["generation"]
         controls = self.controls.rows_by_key("quantifiers", named=True, unique=True)
         panels = canvas.subplots(3, 2, sharex=True, sharey=True, squeeze=False)
         for axes, (name, title) in zip(panels.flat, MEASURES.items(), strict=True):
-            axes.axvspan(self.first_averaged_generation, generation[-1], color="#f3f3f3", linewidth=0)
-            for single in singles:
-                axes.plot(generation, single[name], color=GRAY, linewidth=0.3, alpha=0.3)
-            low, high = self.trajectory[f"{name}_low"].to_numpy(), self.trajectory[f"{name}_high"].to_numpy()
+            axes.axvspan(self.first_averaged_generation, last, color="#f3f3f3", linewidth=0)
+            by_trial = singles[name].to_numpy().reshape(-1, len(generation)).T
+            axes.plot(generation, by_trial, color=GRAY, linewidth=0.3, alpha=0.4)
+            low, high = means[f"{name}_low"].to_numpy(), means[f"{name}_high"].to_numpy()
             axes.fill_between(generation, low, high, color=PALETTE[0], alpha=0.3, linewidth=0, zorder=2)
-            axes.plot(
-                generation, self.trajectory[name], color=PALETTE[0], linewidth=1.2, label="Mean of trials"
-            )
+            axes.plot(generation, means[name], color=PALETTE[0], linewidth=1.2, label="Mean of trials")
             if name != "change":  # the controls have no parents
                 untrained, random = controls["untrained"][name], controls["random"][name]
                 axes.axhline(untrained, color=PALETTE[1], ls="--", lw=1, label="Untrained networks")
                 axes.axhline(random, color=PALETTE[2], ls=":", lw=1.2, label="Random truth tables")
-            axes.set(ylabel=title, xlim=(0, generation[-1]), ylim=(-0.03, 1.03))
+            axes.set(ylabel=title, xlim=(0, last), ylim=(-0.03, 1.03))
             axes.locator_params(axis="x", integer=True, nbins=6)
         for axes in panels[-1]:
             axes.set_xlabel("Generation")
