@@ -12,6 +12,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import wordfreq
 
@@ -135,7 +136,16 @@ def images(folder: Path) -> None:
     published = pl.read_csv(folder / "han2022_complexity_change.csv.gz", columns=["image_path", "complexity"])
     both = traced.strokes.join(published.unique("image_path"), left_on="image", right_on="image_path")
     print(f"Traced in {seconds:.0f} CPU s", *traced.agreement.to_dicts(), sep="\n")
-    print(f"Han et al., {both.height} images: r = {pearson(both['perimetric'], both['complexity']):.3f}")
+    ours, theirs = both["perimetric"].to_numpy(), both["complexity"].to_numpy()
+    # The thinning was chosen on a seventh of the images. Which is not on record, so leave out each in turn,
+    # and then the seventh that adds most to the correlation.
+    rest = [
+        pearson(np.delete(ours, slice(k, None, 7)), np.delete(theirs, slice(k, None, 7))) for k in range(7)
+    ]
+    a, b = ((values - values.mean()) / values.std() for values in (ours, theirs))
+    worst = np.argsort(a * b - pearson(a, b) * (a * a + b * b) / 2)[: 6 * len(a) // 7]
+    print(f"Han et al., {both.height} images: r = {pearson(ours, theirs):.3f}")
+    print(f"Six sevenths: {min(rest):.3f} to {max(rest):.3f}; at worst {pearson(a[worst], b[worst]):.3f}")
     print(both.group_by("stage").agg(pl.mean("perimetric", "complexity")).rows())
     result = compression.compare(traced, order=ERAS, permutations=PERMUTATIONS, threads=1)
     print(result.summary, *result.stages.to_dicts(), *result.contrasts.to_dicts(), sep="\n")

@@ -70,6 +70,12 @@ def test_stages_with_other_names_need_equivalents_or_equal_sizes():
         compression.compare(old)
 
 
+def test_word_lists_are_not_compared_on_the_words_they_share():
+    shared = ["radio", "taxi", "hotel", "bank"]
+    with pytest.raises(InputError, match="4 characters or words that the stages share are written alike"):
+        compression.compare([[*shared, "haus"], [*shared, "maison"]])
+
+
 def test_simplified_chinese_is_shorter_but_less_systematic(reference_data):
     pairs = reference_data / "compression/pairs.tsv.gz"
     result = compression.compare(pairs, order=["traditional", "simplified"], subsamples=5, permutations=0)

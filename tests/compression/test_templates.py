@@ -47,6 +47,16 @@ def test_the_templates_of_a_generated_script_are_found(seed):
     assert plain.templates == 0
 
 
+def test_an_enclosure_leaves_the_ties_between_plain_rules_as_they_were():
+    # xyz is as short as (xy)z or x(yz). The first part is the commoner, but mostly within the template.
+    words = [f"xy{inner}z" for inner in "abcdefghijkl"] + [f"{a}xy{a.upper()}" for a in "mnop"]
+    words += [f"{a}yz{a.upper()}" for a in "qrstuvw"] + [f"{a}xyz" for a in "0123456789"] + ["z+", "x-"]
+    parts = learn(words).library
+    name_of = dict(parts.select("expansion", "rule").iter_rows())
+    assert "x y #0 z" in name_of
+    assert parts.filter(expansion="x y z")["body"].item() == f"{name_of['x y']} z"
+
+
 def test_a_hole_costs_one_symbol():
     result = learn([letter * 3 for letter in "abcde"])
     assert result.library.select("rule", "body", "uses", "saving").rows() == [("T1", "#0 #0 #0", 5, 2)]

@@ -41,7 +41,7 @@ class CompressionLearnRequest(_message.Message):
     templates: _builtins.bool
     """Allow rules with holes. True by default."""
     objective: _builtins.str
-    """What to minimise: "symbols", the default, or "bits"."""
+    """What to minimize: "symbols", the default, or "bits"."""
     @_builtins.property
     def run(self) -> _common_pb2.RunOptions:
         """How to run."""
@@ -976,7 +976,9 @@ class CompressionCompareResponse(_message.Message):
 
     @_typing.final
     class Contrast(_message.Message):
-        """The later stage minus the earlier, with 95% intervals and two-sided p-values."""
+        """The later stage minus the earlier, with 95% intervals and two-sided p-values. `changed` counts the
+        characters that differ, if they were aligned by id.
+        """
 
         DESCRIPTOR: _descriptor.Descriptor
 

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 import numpy as np
 import polars as pl
 
+from brevilex.compression.listings import long_listing
 from brevilex.compression.programs import Term, inline, leaves, read_programs, substitute, term_of, text_of
-from brevilex.compression.reports import LISTED_ROWS
 from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.core.parameters import Range, Settings
@@ -73,8 +73,8 @@ class Abstractions(Result):
                 partial(_draw, curve=self.curve),
                 (6.5, 3),
             ),
-            Listing("The abstractions, in the order found. #0, #1… are holes.", self.library, LISTED_ROWS),
-            Listing("The programs, rewritten.", self.parses),
+            long_listing("The abstractions, in the order found. #0, #1… are holes.", self.library),
+            long_listing("The programs, rewritten.", self.parses),
         ]
         return Report(
             "Abstractions in programs", finding, [Section("The library", blocks)], [_METHOD], [_REFERENCE]

@@ -30,14 +30,21 @@ class Aligned:
 def align_by_id(stages: Sequence[Stage], equivalents: Script | None) -> list[Aligned]:
     own_ids = [_own_ids(stage.script.ids, equivalents) for stage in stages]
     shared = sorted(set(own_ids[0]).intersection(*own_ids[1:]))
+    remedy = "Name matching characters with --equivalents or, for unrelated scripts, give --align size."
     if len(shared) < MIN_CHARACTERS:
         raise InputError(
-            f"The stages share {len(shared)} characters, and at least {MIN_CHARACTERS} are needed. Name "
-            "matching characters with --equivalents or, for unrelated scripts, give --align size."
+            f"The stages share {len(shared)} characters, and at least {MIN_CHARACTERS} are needed. {remedy}"
         )
-    return [
+    aligned = [
         Aligned.of(stage, [own[key] for key in shared]) for stage, own in zip(stages, own_ids, strict=True)
     ]
+    # Two word lists share only what they spell alike, which would pass for a finding of no difference.
+    if max(map(len, own_ids)) > len(shared) and all(a.sequences == aligned[0].sequences for a in aligned):
+        raise InputError(
+            f"The {len(shared):,} characters or words that the stages share are written alike in all of "
+            f"them, so there is nothing to compare. {remedy}"
+        )
+    return aligned
 
 
 def align_by_size(stages: Sequence[Stage], context: Context) -> list[Aligned]:

@@ -62,8 +62,9 @@ def compare(
         stages: A file for each stage or script, a table of several, or a result of `trace`.
         order: The stages to compare, the oldest first; by default all, as they were given. Repeats.
         align: Keep the characters that all stages have, or draw equally many from unrelated scripts.
-        equivalents: Two columns of matching characters, such as OpenCC's STCharacters.txt.
-        templates: Allow rules with holes, which takes about ten times as long.
+        equivalents: Two columns of matching characters, such as OpenCC's STCharacters.txt. The first
+            candidate counts.
+        templates: Allow rules with holes. That is slower, and the test learns hundreds of libraries.
         subsamples: Random halves of the characters, for the intervals.
         permutations: Random exchanges between two stages, for the paired test. 0 skips it.
     """
@@ -100,7 +101,9 @@ def compare(
         {
             "earlier": aligned[a].stage.name,
             "later": aligned[b].stage.name,
-            "changed": sum(old != new for old, new in zip(corpora[a], corpora[b], strict=True)),
+            "changed": sum(old != new for old, new in zip(corpora[a], corpora[b], strict=True))
+            if align == "id"
+            else None,
             **_with_intervals("{}_change", estimates[b] - estimates[a], halves[:, b] - halves[:, a]),
             **learner.paired_tests(aligned[a], aligned[b], permutations),
         }
@@ -124,7 +127,7 @@ def compare(
             }
             for index, stage in enumerate(aligned)
         ),
-        contrasts=pl.DataFrame(contrasts),
+        contrasts=pl.DataFrame(contrasts, schema_overrides={"changed": pl.Int64}),
         components=pl.DataFrame(components, schema=changes.SCHEMA, orient="row"),
     )
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from brevilex.compression.reports import LISTED_ROWS, REFERENCE
+from brevilex.compression.listings import long_listing
+from brevilex.compression.reports import REFERENCE
 from brevilex.results.report import GRAY, Figure, Listing, Report, Section
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _PANELS = {
     "perimetric": "mean perimetric complexity",
 }
 _METHOD = (
-    "Each stage has its own library, learned as by `compression learn`. The description length counts the "
+    "Each stage has its own library, learned from it alone. The description length counts the "
     "symbols in its rules and rewritten characters. The ratio, raw length over description length, measures "
     "how systematically parts are reused. It grows with a corpus, so all stages have equally many "
     "characters.",
@@ -36,23 +37,26 @@ _METHOD = (
 
 
 def of_comparison(result: "Comparison") -> Report:
-    caption = "Each stage, with 95% intervals. Grey crosses are the ratios of the shuffled controls."
+    stages, contrasts = result.stages, result.contrasts
+    digits = {"description_length": 0, "ratio": 2, "perimetric": 1}
+    measures = {m: _with_interval(stages, m, digits[m]) for m in digits if m in stages.columns}
+    changes = contrasts.select("earlier", "later").to_dict()
+    for measure, name in ("description_length", "length"), ("ratio", "ratio"):
+        changes[f"{name} change"] = _with_interval(contrasts, f"{measure}_change", digits[measure])
+        changes[f"p ({name})"] = contrasts[f"{measure}_p"]
+    values = stages.select("stage", "raw_length", "shuffled_ratio").with_columns(**measures)
+    drawing = partial(_draw, stages=stages, is_history=result.options.get("align") != "size")
     sections = [
         Section(
             "The stages",
             [
-                Figure("stages", caption, partial(_draw, stages=result.stages), (7, 3)),
-                Listing("The same figures.", result.stages),
+                Figure("stages", "Each stage, with 95% intervals.", drawing, (7, 3)),
+                Listing("The same figures.", values),
             ],
         ),
         Section(
             "Changes",
-            [
-                Listing(
-                    "The later stage minus the earlier; `changed` counts characters that differ.",
-                    result.contrasts,
-                )
-            ],
+            [Listing("The later stage minus the earlier, with 95% intervals.", pl.DataFrame(changes))],
         ),
     ]
     if result.inconsistent_components:
@@ -61,11 +65,21 @@ def of_comparison(result: "Comparison") -> Report:
             "shorter stage next to it. A change counts where the rest of the character stayed as it was, "
             "and only if it occurs twice. Exceptions are the characters without the part's commonest outcome."
         )
-        listing = Listing(
-            "A row for each outcome, the most exceptions first.", result.components, LISTED_ROWS
-        )
+        first = ["spells", "examples", "characters", "exceptions", "kept"]
+        outcomes = result.components.select(*first, pl.exclude(first))
+        listing = long_listing("A row for each outcome, the most exceptions first.", outcomes)
         sections.append(Section("Parts that changed inconsistently", [explanation, listing]))
     return Report("Stages of a script", _finding(result), sections, _METHOD, [REFERENCE])
+
+
+def _with_interval(rows: pl.DataFrame, column: str, digits: int) -> pl.Series:
+    """`4.50 (4.46 to 4.54)`, from a column and those named after it with `_low` and `_high`."""
+    return pl.Series(
+        [
+            f"{value:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
+            for value, low, high in rows.select(column, f"{column}_low", f"{column}_high").iter_rows()
+        ]
+    )
 
 
 def _finding(result: "Comparison") -> str:
@@ -73,13 +87,16 @@ def _finding(result: "Comparison") -> str:
     contrast = result.contrasts.row(-1, named=True)
     length = _verdict(contrast, "description_length", "longer", "shorter", "not clearly longer or shorter")
     finding = (
-        f"On {result.characters:,} characters, {last['stage']} is "
+        f"With {result.characters:,} sequences each, {last['stage']} is "
         f"{length} than {first['stage']} "
         f"({last['description_length']:,} symbols against {first['description_length']:,}"
         f"{_p(contrast['description_length_p'])}) and "
         f"{_verdict(contrast, 'ratio', 'more', 'less', 'not clearly more or less')} systematic "
         f"(a ratio of {last['ratio']:.2f} against {first['ratio']:.2f}{_p(contrast['ratio_p'])})."
     )
+    # Longer sequences and a smaller alphabet raise the ratio too, and shuffling leaves them as they are.
+    gains = [stage["ratio"] / stage["shuffled_ratio"] for stage in (last, first)]
+    finding += f" The ratios are {gains[0]:.2f} and {gains[1]:.2f} times those of the shuffled controls."
     if result.stages.height > 2:
         falls = int((result.stages["description_length"].diff() < 0).sum())
         finding += f" The description length falls at {falls} of {result.stages.height - 1} steps."
@@ -103,12 +120,13 @@ def _p(p: float) -> str:
     return "" if math.isnan(p) else f", p = {p:.2g}"
 
 
-def _draw(canvas: "Canvas", stages: pl.DataFrame) -> None:
+def _draw(canvas: "Canvas", stages: pl.DataFrame, is_history: bool) -> None:
     measures, places = [measure for measure in _PANELS if measure in stages.columns], range(stages.height)
     for axes, measure in zip(canvas.subplots(1, len(measures)), measures, strict=True):
-        axes.plot(places, stages[measure], "o-", markersize=4)
+        axes.plot(places, stages[measure], "o-" if is_history else "o", markersize=4)
         axes.vlines(places, stages[f"{measure}_low"], stages[f"{measure}_high"])
         if measure == "ratio":
-            axes.plot(places, stages["shuffled_ratio"], "x", color=GRAY)
+            axes.plot(places, stages["shuffled_ratio"], "x", color=GRAY, label="shuffled")
+            canvas.legend(loc="outside upper right")
         axes.set_xticks(places, [name[:24] for name in stages["stage"]], rotation=35, ha="right")
         axes.set(ylabel=_PANELS[measure], xlim=(-0.5, stages.height - 0.5))

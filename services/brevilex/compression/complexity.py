@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from brevilex.compression.glyphs import GlyphSettings, measure_glyphs
 from brevilex.compression.ink import Mask, fit
-from brevilex.compression.reports import LISTED_ROWS
+from brevilex.compression.listings import long_listing
 from brevilex.data.sources import Source
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Figure, Listing, Report, Section
@@ -71,17 +72,23 @@ class Perimetric(Result):
                 f"The mean perimetric complexity of {self.images:,} glyphs is {self.mean_complexity:.1f} "
                 f"(95% interval {self.mean_complexity_low:.1f} to {self.mean_complexity_high:.1f})."
             )
+        if self.stages is not None:
+            ranked = self.stages.sort("mean_complexity").select("stage", "mean_complexity")
+            (simplest, least), (richest, most) = ranked.row(0), ranked.row(-1)
+            if simplest != richest:
+                finding += f" The means run from {least:.1f} ({simplest}) to {most:.1f} ({richest})."
         caption = "What was taken for ink, from the simplest glyph to the most complex."
         blocks: list[Figure | Listing] = [
             Figure("examples", caption, partial(_draw_examples, result=self), (6.5, 1.3)),
             Figure(
                 "complexity",
-                "The glyphs' complexities.",
+                "The glyphs' complexities."
+                + ("" if self.stages is None else " A box has the middle half of a stage, and its median."),
                 partial(_draw_spread, glyphs=self.glyphs),
                 (6.5, 2.8),
             ),
             *([] if self.stages is None else [Listing("Means, with 95% intervals.", self.stages)]),
-            Listing("Each glyph.", self.glyphs, LISTED_ROWS),
+            long_listing("Each glyph.", self.glyphs),
         ]
         method = (
             "Perimetric complexity is P² / (4πA), for perimeter P and ink area A: 1 for a disc and 1.27 "
@@ -102,16 +109,16 @@ def perimetric(images: Source, *, thin: bool = True, **settings: Unpack[GlyphSet
     """Measure the visual complexity of glyphs.
 
     Args:
-        images: An image, a folder or archive of them, or a font.
-        thin: Scale each glyph and thin it to a skeleton first, as Han et al. (2022) do.
+        images: An image, a folder or a zip or tar archive of them, or a font.
+        thin: Scale each glyph and thin it to a skeleton first, as Han et al. (2022) do. Without that, a
+            thinner pen gives a higher value, and a square has 1.29.
     """
 
-    def measure(ink: Mask) -> tuple[float, Any]:
+    def measure(ink: Mask) -> tuple[float, NDArray[np.uint8]]:
         small = fit(ink, THUMBNAIL_SIDE)
         margins = [(gap // 2, gap - gap // 2) for gap in max(small.shape) - np.array(small.shape)]
-        return (thinned_complexity if thin else pelli_complexity)(ink), np.packbits(
-            np.pad(small, margins), axis=1
-        )
+        thumbnail = np.packbits(np.pad(small, margins), axis=1)
+        return thinned_complexity(ink) if thin else pelli_complexity(ink), thumbnail
 
     measured = measure_glyphs(images, settings, measure, "Measuring")
     glyphs = pl.DataFrame(
@@ -152,10 +159,10 @@ def _draw_examples(canvas: "Canvas", result: Perimetric) -> None:
 
 def _draw_spread(canvas: "Canvas", glyphs: pl.DataFrame) -> None:
     axes = canvas.subplots()
-    axes.set_xlabel("perimetric complexity")
+    axes.set_xlabel("perimetric complexity (a disc has 1)")
     if "stage" not in glyphs.columns:
         axes.hist(glyphs["complexity"], bins=30)
-        axes.set_ylabel("glyphs")
+        axes.set_ylabel("number of glyphs")
         return
     stages = glyphs.group_by("stage", maintain_order=True).agg("complexity").head(20)
     axes.boxplot(

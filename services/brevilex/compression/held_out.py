@@ -14,7 +14,7 @@ from brevilex.compression.hierarchy import Hierarchy, rows_of
 from brevilex.compression.lattice import MAX_SEQUENCE_LENGTH
 from brevilex.compression.learning import LearnedLibrary
 from brevilex.compression.library import Library, size
-from brevilex.compression.reports import LISTED_ROWS, REFERENCE
+from brevilex.compression.reports import REFERENCE, counted
 from brevilex.core.errors import InputError
 from brevilex.data.scripts import ScriptSettings, read_script
 from brevilex.data.sources import Source
@@ -50,14 +50,14 @@ class Parsed(Result):
         library = Library.from_json(self.grammar)
         hierarchy = Hierarchy(library, dict(zip(library.rules, self.grammar["spelled"], strict=True)))
         finding = (
-            f"The library writes {self.characters:,} characters in {self.description_length:,} symbols "
+            f"The library writes {counted(self.parses)} in {self.description_length:,} symbols "
             f"instead of {self.raw_length:,}, a ratio of {self.ratio:.2f} (95% interval "
             f"{self.ratio_low:.2f} to {self.ratio_high:.2f}; {self.shuffled_ratio:.2f} when shuffled)."
         )
-        caption = "Raw length over the length of the parses. The rules are not counted in any of the three."
+        caption = "Raw length over parsed length. The rules are not counted. The line is a 95% interval."
         sections = [
             Section("Compression", [Figure("ratio", caption, partial(_draw, result=self), (6.5, 1.9))]),
-            hierarchy.section(self.parses, self.options.get("show") or (), LISTED_ROWS),
+            hierarchy.section(self.parses, self.options.get("show") or ()),
         ]
         method = (
             "Each character has its shortest parse in symbols under the library, which is left as it is. A "

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from brevilex.compression.library import Library, Parse, Tree, Use, size, written
+from brevilex.compression.listings import long_listing
 from brevilex.core.errors import InputError
-from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Section
+from brevilex.results.report import GRAY, PALETTE, Figure, Section
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -89,7 +90,7 @@ class Hierarchy:
 
         return "\n".join([name, *lines(self.library.trees(parse), "")])
 
-    def section(self, parses: pl.DataFrame, shown: Sequence[str], limit: int) -> Section:
+    def section(self, parses: pl.DataFrame, shown: Sequence[str]) -> Section:
         ids = parses["id"].to_list()
         figures = [
             Figure(
@@ -101,7 +102,7 @@ class Hierarchy:
             for number, row in enumerate(rows_of(shown, ids, "--show") or self._examples(), 1)
         ]
         caption = "Each character, written with the library, and its whole tree. --show draws any of them."
-        return Section("Parse trees", [*figures, Listing(caption, parses, limit)])
+        return Section("Parse trees", [*figures, long_listing(caption, parses, kilobytes=1100)])
 
     def _examples(self) -> list[int]:
         """Among the first short characters, the richest in named parts, and one with a template."""

@@ -110,10 +110,11 @@ def learn(
     Args:
         corpus: Characters with their strokes or components, or a list of words.
         templates: Allow rules with holes, such as a part written three times or an enclosure.
-        objective: What to minimise: the number of symbols written, or their length in bits.
+        objective: What to minimize: the number of symbols written, or their length in bits.
         radicals: Known radicals with their strokes, to look for in the library. The learner never sees them.
         radical_column: The column of the radicals that has their strokes, if its name is unusual.
-        shuffles: Control runs, with the symbols of each character in random order. 0 skips the control.
+        shuffles: Control runs, with the symbols of each character in random order. 0 skips the control,
+            which takes longer than the corpus itself.
         show: A character whose parse tree the report should draw. Repeats.
     """
     from brevilex.compression.rewriting import size_curve

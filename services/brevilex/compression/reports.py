@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from brevilex.compression.listings import long_listing
 from brevilex.compression.radicals import MOST_USED
 from brevilex.compression.spans import RESAMPLES
 from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section
@@ -30,7 +31,6 @@ _METHOD = (
     "rule that breaks even in symbols is kept. Libraries of almost equal length differ in detail, so try "
     "several seeds before resting a claim on one rule or on a point of F1.",
 )
-LISTED_ROWS = 10_000
 
 
 def of_library(result: "LearnedLibrary") -> Report:
@@ -43,8 +43,13 @@ def of_library(result: "LearnedLibrary") -> Report:
         sections.append(_templates(result))
     if result.rules:
         sections.append(_library(result))
-    sections.append(result.hierarchy.section(result.parses, result.options.get("show") or (), LISTED_ROWS))
+    sections.append(result.hierarchy.section(result.parses, result.options.get("show") or ()))
     return Report("The parts of a script", _finding(result), sections, _METHOD, [REFERENCE])
+
+
+def counted(parses: pl.DataFrame) -> str:
+    """Words are not characters."""
+    return f"{parses.height:,} {'characters' if (parses['id'].str.len_chars() == 1).all() else 'sequences'}"
 
 
 def _templates(result: "LearnedLibrary") -> Section:
@@ -57,7 +62,7 @@ def _templates(result: "LearnedLibrary") -> Section:
             "A template is a rule with holes: #0, #1 and #2. (T1 R5) writes T1 with R5 in its hole, and "
             "square brackets join several symbols into one argument. A template that saves only a symbol "
             "or two may be a coincidence.",
-            Listing("The templates, the most useful first.", templates, LISTED_ROWS),
+            Listing("The templates, the most useful first.", templates),
         ],
     )
 
@@ -72,12 +77,11 @@ def _library(result: "LearnedLibrary") -> Section:
                 partial(_draw_curve, curve=result.curve),
                 (6.5, 3),
             ),
-            Listing(
+            long_listing(
                 "The rules, the most used first. A rule spells the characters that have exactly its "
                 "expansion. Uses are in parses and bodies; characters contain it at any depth. The file "
                 "library.graphml has the same rules as a graph.",
                 result.library,
-                LISTED_ROWS,
             ),
         ],
     )
@@ -87,14 +91,14 @@ def _draw_curve(canvas: "Canvas", curve: pl.DataFrame) -> None:
     axes = canvas.subplots()
     axes.plot(curve["rules"], curve["description_length"], "o-", markersize=3, label="in all")
     axes.plot(curve["rules"], curve["in_library"], color=PALETTE[4], label="in the rules")
-    axes.set(xlabel="rules", ylabel="description length (symbols)", ylim=0)
+    axes.set(xlabel="rules in the library", ylabel="description length (symbols)", ylim=0)
     axes.legend()
 
 
 def _finding(result: "LearnedLibrary") -> str:
     holed = f" ({result.templates:,} with holes)" if result.templates else ""
     finding = (
-        f"A library of {result.rules:,} rules{holed} writes {result.characters:,} characters in "
+        f"A library of {result.rules:,} rules{holed} writes {counted(result.parses)} in "
         f"{result.description_length:,} symbols instead of {result.raw_length:,}, a ratio of "
         f"{result.ratio:.2f}"
     )
@@ -107,8 +111,8 @@ def _finding(result: "LearnedLibrary") -> str:
     if result.radicals is not None and result.radical_scores is not None:
         control = dict(result.radical_scores.iter_rows())["frequency control"]
         finding += (
-            f" It has {result.radicals_found:,} of {result.radicals.height:,} radicals (as many of the "
-            f"commonest substrings have {control:.0f})."
+            f" It has {result.radicals_found:,} of {result.radicals.height:,} radicals (a library of the "
+            f"commonest substrings would have {control:.0f})."
         )
     return finding
 

@@ -12,7 +12,7 @@ from brevilex.compression.agreement import MIN_CHARACTERS, agreement
 from brevilex.compression.complexity import REFERENCES, thinned_complexity
 from brevilex.compression.glyphs import GlyphSettings, Measured, measure_glyphs
 from brevilex.compression.ink import Mask
-from brevilex.compression.reports import LISTED_ROWS
+from brevilex.compression.listings import long_listing
 from brevilex.compression.strokes import Stroke, trace_strokes
 from brevilex.core.errors import InputError
 from brevilex.data.scripts import Script, Symbols, read_script
@@ -48,11 +48,11 @@ class Traced(Result):
 
     def report(self) -> Report:
         finding = f"{self.images:,} glyphs were traced, with {self.mean_strokes:.1f} strokes on average."
-        caption = "Tracings from across the set. Each stroke's number stands at its start."
+        caption = "Tracings from across the set. Each stroke's number stands near its start."
         drawing = Figure("tracings", caption, partial(_draw, result=self), (6.5, 3.8))
-        sections = [Section("The tracings", [drawing, Listing("Each glyph.", self.strokes, LISTED_ROWS)])]
+        sections = [Section("The tracings", [drawing, long_listing("Each glyph.", self.strokes)])]
         if self.agreement is None:
-            finding += " The strokes are an approximation; --known measures how close."
+            finding += " The strokes are an approximation, unchecked against known ones."
         else:
             best = self.agreement.sort("similarity", maintain_order=True).row(-1, named=True)
             where = f" of {best['stage']}, the closest stage" if self.agreement.height > 1 else ""
@@ -79,8 +79,9 @@ def trace(images: Source, *, known: Source | None = None, **settings: Unpack[Gly
     """Trace glyph images into stroke sequences, as an approximation.
 
     Args:
-        images: An image, a folder or archive of them, or a font.
-        known: True strokes of some of the characters, to measure the agreement. The tracer never sees them.
+        images: An image, a folder or a zip or tar archive of them, or a font.
+        known: True strokes of at least 20 of the characters, to measure the agreement. The tracer never sees
+            them.
     """
 
     def measure(ink: Mask) -> tuple[list[Stroke], float]:
@@ -131,15 +132,18 @@ def _agreement_table(glyphs: list[Measured[tuple[list[Stroke], float]]], script:
 
 
 def _draw(canvas: "Canvas", result: Traced) -> None:
-    for place, row in enumerate(
-        np.unique(np.linspace(0, result.images - 1, ROWS * COLUMNS).astype(int)).tolist()
-    ):
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 0.3}
+    shown = np.unique(np.linspace(0, result.images - 1, ROWS * COLUMNS).astype(int))
+    for place, row in enumerate(shown.tolist()):
         glyph, axes = result.strokes.row(row, named=True), canvas.add_subplot(ROWS, COLUMNS, place + 1)
         for number, text in enumerate(result.paths.filter(image=glyph["image"])["points"], 1):
             x, y = np.array([point.split(",") for point in text.split()], np.float64).T
             color = PALETTE[(number - 1) % len(PALETTE)]
             axes.plot(x, y, color=color, linewidth=1.5)
-            axes.text(x[0], y[0], str(number), color=color, fontsize=5, ha="right", va="bottom")
+            # A little way along, since two strokes often start at one point.
+            along = min(0.5, 0.15 / max(0.01, np.hypot(x[1] - x[0], y[1] - y[0])))
+            at_x, at_y = (values[0] + along * (values[1] - values[0]) for values in (x, y))
+            axes.text(at_x, at_y, str(number), color=color, fontsize=6, ha="center", va="center", bbox=box)
         axes.set_title(f"{glyph['id'][:10]} {glyph.get('stage', '')[:12]}", fontsize=8)
         axes.set(xlim=(-0.08, 1.08), ylim=(1.08, -0.08), aspect="equal")
         axes.set_axis_off()
