@@ -163,7 +163,7 @@ def test_all_interfaces_agree(server, tmp_path):
     assert scored.metrics.equals(reconstruction.evaluate(predictions / "predictions.tsv", gold).metrics)
 
 
-def test_confidence_is_calibrated_where_much_is_irregular():
+def irregular_family(size, labeled):
     """Random vowel changes make many proposals wrong, which EM alone would talk itself out of seeing."""
     rng = np.random.default_rng(0)
 
@@ -174,13 +174,25 @@ def test_confidence_is_calibrated_where_much_is_irregular():
 
     truth = [
         replace(one, reflexes={name: (blur(form),) for name, (form,) in one.reflexes.items()})
-        for one in artificial_family(360, attested=0.4, seed=3).truth
+        for one in artificial_family(size, attested=0.4, seed=3).truth
     ]
-    model = reconstruction.train(as_table(truth[:110] + [replace(one, protoforms=()) for one in truth[110:]]))
-    scored = reconstruction.evaluate(model, as_table(truth[110:]))
+    return truth[:labeled] + [replace(one, protoforms=()) for one in truth[labeled:]], truth[labeled:]
+
+
+def test_confidence_is_calibrated_where_much_is_irregular():
+    sets, hidden = irregular_family(360, labeled=110)
+    model = reconstruction.train(as_table(sets))
+    scored = reconstruction.evaluate(model, as_table(hidden))
     assert 0.2 < scored.accuracy < 0.7
     assert model.mean_confidence == pytest.approx(scored.accuracy, abs=0.1)
     assert scored.calibration_error < 0.12
+
+
+def test_em_alone_does_not_raise_confidence():
+    """Its networks learn their own guesses by heart, and then propose few others."""
+    table = as_table(irregular_family(150, labeled=30)[0])
+    before, after = (reconstruction.train(table, em_rounds=rounds).mean_confidence for rounds in (0, 3))
+    assert after == pytest.approx(before, abs=0.025)
 
 
 def test_calibration_error():

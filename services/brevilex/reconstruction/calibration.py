@@ -2,11 +2,13 @@
 
 A softmax over the candidates is too sure, for two reasons. The true form may be none of them, so "none"
 competes with them here. And networks that EM trained on their own guesses believe those, so the ones that
-saw only the labels have their say, the more so the fewer guesses there were to learn by heart.
+saw only the labels have their say, the more so the fewer guesses there were to learn by heart. EM also
+shortens the list of candidates, which looks like certainty, so the mean confidence is set by the model from
+before EM alone: that is the kind that was tested.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +24,9 @@ CALIBRATION_SETS = 400
 USUAL_COEFFICIENTS = (0.0, -1.2, 0.8, 0.15)
 _SPREAD = np.array([0.3, 1.2, 0.4, 0.1])
 _USUAL_ENTROPY = 1.5
-# The finished model has seen more than those that were tested, which is worth about these log odds.
+# In log odds: what the finished model gains over those that were tested, and what EM adds at most.
 _FINISHED_MODEL_GAIN = 0.15
+_EM_GAIN = 0.15
 # With this many unlabeled sets, the networks from before and after EM count the same.
 _EVEN_AT = 300
 
@@ -34,6 +37,14 @@ class Trial(NamedTuple):
     sets: Indices
     scores: Scores
     correct: NDArray[np.bool_]
+
+
+class Judged(NamedTuple):
+    """Candidates' scores under a model, and under its networks from before EM."""
+
+    sets: Indices
+    scores: Scores
+    before_em: Scores
 
 
 def log_softmax_by_set(scores: Scores, sets: Indices) -> Scores:
@@ -52,11 +63,11 @@ class Calibration:
     """How many sets EM learned from."""
 
     @classmethod
-    def fit(cls, trials: Sequence[Trial], unlabeled: int = 0) -> "Calibration":
+    def fit(cls, trials: Sequence[Trial]) -> "Calibration":
         from scipy.optimize import minimize
 
         if not trials:
-            return cls(unlabeled=unlabeled)
+            return cls()
         firsts = np.cumsum([0, *(trial.sets[-1] + 1 for trial in trials)])
         sets = np.concatenate([trial.sets + first for trial, first in zip(trials, firsts, strict=False)])
         scores = np.concatenate([trial.scores for trial in trials])
@@ -64,27 +75,51 @@ class Calibration:
         usual_score, found = float(_best(scores, sets).mean()), np.bincount(sets, correct) > 0
 
         def loss(coefficients: Scores) -> float:
-            chances = cls(coefficients.tolist(), usual_score)._chances(scores, scores, sets, 0)
+            chances = cls(coefficients.tolist(), usual_score)._chances(scores, scores, sets)
             truth = np.where(found, np.bincount(sets, chances * correct), 1 - np.bincount(sets, chances))
             strayed = (coefficients - USUAL_COEFFICIENTS) / _SPREAD
             return float(strayed @ strayed / 2 - np.log(truth.clip(1e-12)).sum())
 
-        return cls(minimize(loss, np.array(USUAL_COEFFICIENTS)).x.tolist(), usual_score, unlabeled)
+        fitted = cls(minimize(loss, np.array(USUAL_COEFFICIENTS)).x.tolist(), usual_score)
+        # With few sets the prior is optimistic enough already.
+        return fitted._surer(_FINISHED_MODEL_GAIN * min(firsts[-1] / CALIBRATION_SETS, 1))
 
-    def confidence(self, scores: Scores, before_em: Scores, sets: Indices) -> Scores:
-        """Each candidate's chance of being right. Within a set, the order is that of `scores`."""
-        blend = before_em + (scores - before_em) * self.unlabeled / (self.unlabeled + _EVEN_AT)
-        chances = self._chances(blend, before_em, sets, _FINISHED_MODEL_GAIN)
+    def after_em(self, unlabeled: int, before: Judged, after: Judged) -> "Calibration":
+        """For the model that EM made, given both models' candidates for some of the `unlabeled` sets."""
+        from scipy.optimize import minimize_scalar
+
+        def mean_confidence(calibration: Calibration, judged: Judged) -> float:
+            return float(_best(calibration.confidence(judged), judged.sets).mean())
+
+        blended = replace(self, unlabeled=unlabeled)
+        wanted = mean_confidence(self._surer(_EM_GAIN * blended._em_share), before)
+        gain = minimize_scalar(
+            lambda by: (mean_confidence(blended._surer(by), after) - wanted) ** 2, bounds=(-4, 1)
+        )
+        return blended._surer(gain.x)
+
+    def confidence(self, judged: Judged) -> Scores:
+        """Each candidate's chance of being right. Within a set, the order is that of its scores."""
+        sets, scores, before_em = judged
+        chances = self._chances(before_em + (scores - before_em) * self._em_share, before_em, sets)
         confidence = np.empty_like(chances)
         confidence[np.lexsort((-scores, sets))] = chances[np.lexsort((-chances, sets))]
         return confidence
 
-    def _chances(self, scores: Scores, before_em: Scores, sets: Indices, gain: float) -> Scores:
+    @property
+    def _em_share(self) -> float:
+        return self.unlabeled / (self.unlabeled + _EVEN_AT)
+
+    def _surer(self, log_odds: float) -> "Calibration":
+        log_factor, constant, *slopes = self.coefficients
+        return replace(self, coefficients=(log_factor, float(constant - log_odds), *slopes))
+
+    def _chances(self, scores: Scores, before_em: Scores, sets: Indices) -> Scores:
         log_factor, constant, by_entropy, by_shortfall = self.coefficients
         log_shares = log_softmax_by_set(before_em, sets)
         entropy = -np.bincount(sets, np.exp(log_shares) * log_shares)
         shortfall = self.usual_score - _best(before_em, sets)
-        none = constant + by_entropy * (entropy - _USUAL_ENTROPY) + by_shortfall * shortfall - gain
+        none = constant + by_entropy * (entropy - _USUAL_ENTROPY) + by_shortfall * shortfall
         return np.exp(log_softmax_by_set(np.exp(log_factor) * scores, sets) - np.logaddexp(0, none)[sets])
 
 

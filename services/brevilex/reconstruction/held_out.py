@@ -14,6 +14,8 @@ from brevilex.reconstruction.proposals import Ranking, rank
 from brevilex.reconstruction.reconstructor import Candidates, Reconstructor
 
 CALIBRATION_FOLDS = 5
+# Unlabeled sets on which the models from before and after EM are compared.
+_COMPARED_SETS = 128
 
 
 def mark_correct(model: Reconstructor, found: Candidates, sets: Sequence[CognateSet]) -> NDArray[np.bool_]:
@@ -22,9 +24,19 @@ def mark_correct(model: Reconstructor, found: Candidates, sets: Sequence[Cognate
 
 
 def calibrated(model: Reconstructor, sets: Sequence[CognateSet], context: Context) -> Reconstructor:
-    labeled = sum(bool(one.protoforms) for one in sets)
-    tested = [trial for _, trial in trials(sets, model.weights, CALIBRATION_FOLDS, context)]
-    return replace(model, calibration=Calibration.fit(tested, len(sets) - labeled if model.before_em else 0))
+    calibration = Calibration.fit(
+        [trial for _, trial in trials(sets, model.weights, CALIBRATION_FOLDS, context)]
+    )
+    if model.before_em:
+        unlabeled = [one for one in sets if not one.protoforms]
+        drawn = context.rng("compared").permutation(len(unlabeled))[:_COMPARED_SETS]
+        reflexes = model.inventory.encode_reflexes([unlabeled[index] for index in drawn])
+        before, after = (
+            stage.judged(stage.candidates(reflexes, context, "Calibrating"))
+            for stage in (Reconstructor(model.before_em, model.weights), model)
+        )
+        calibration = calibration.after_em(len(unlabeled), before, after)
+    return replace(model, calibration=calibration)
 
 
 def trials(

@@ -48,7 +48,8 @@ def rank(engine: Engine, sets: Sequence[CognateSet], context: Context) -> list[R
         changes = [f"{language} {sound} as {known}" for (language, sound), known in stand_ins.items()]
         context.warn(f"Sounds unseen in training were read as the nearest known ones: {listed(changes)}.")
     candidates = engine.candidates(inventory.encode_reflexes(attested), context, "Reconstructing")
-    forms, confidence = inventory.spell(candidates.words), engine.confidence(candidates)
+    forms = inventory.spell(candidates.words)
+    confidence = engine.calibration.confidence(engine.judged(candidates))
     for word in np.argsort(-engine.posterior(candidates), kind="stable").tolist():
         rankings[indices[candidates.words.sets[word]]].append((forms[word], float(confidence[word])))
     return rankings

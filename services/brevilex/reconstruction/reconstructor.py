@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brevilex.core.context import Context
-from brevilex.reconstruction.calibration import Calibration, log_softmax_by_set
+from brevilex.reconstruction.calibration import Calibration, Judged, log_softmax_by_set
 from brevilex.reconstruction.counting import Correspondences
 from brevilex.reconstruction.encoding import Inventory, Reflexes, Words
 from brevilex.reconstruction.experts import EXPERTS, Experts, judge
@@ -62,10 +62,9 @@ class Reconstructor:
         words, evidence, earlier = zip(*shards, strict=True)
         return Candidates(self.inventory.join(words), np.vstack(evidence), np.vstack(earlier))
 
-    def confidence(self, candidates: Candidates) -> NDArray[np.float64]:
-        """Each candidate's chance of being right."""
-        scores, earlier = candidates.evidence @ self.weights, candidates.evidence_before_em @ self.weights
-        return self.calibration.confidence(scores, earlier, candidates.words.sets)
+    def judged(self, candidates: Candidates) -> Judged:
+        words, evidence, earlier = candidates
+        return Judged(words.sets, evidence @ self.weights, earlier @ self.weights)
 
     def posterior(self, candidates: Candidates, sharpness: float = 1.0) -> NDArray[np.float64]:
         """Each candidate's probability among those of its set."""
