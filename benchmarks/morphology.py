@@ -1,9 +1,10 @@
-"""The figures of docs/morphology*.md. Name the parts to run; without any, the first three run.
+"""The figures of the morphology service. Name the parts to run; without any, the first three run.
 
-Parts: fixed, entropy, inflect, study (five minutes), lstm (three minutes), small (a minute). The baseline's,
+Parts: fixed, entropy, inflect, and at three to five minutes each, study, lstm and unseen. The baseline's,
 Qumin's and the shared task's figures are those recorded in the reference data.
 """
 
+import resource
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,8 @@ from brevilex.core.context import Context
 from brevilex.data.paradigms import read_paradigms
 from brevilex.morphology import artificial_system, complexity, entropy, inflect, tradeoff
 from brevilex.morphology.estimation import Plan, Split, held_out_bits
-from brevilex.morphology.intervals import ratio_of_sums
+from brevilex.morphology.forms import Floats, Integers
+from brevilex.morphology.intervals import missed_exception, ratio_of_sums
 from brevilex.morphology.roots import cheapest_slot
 from brevilex.morphology.systems import find_systems
 
@@ -66,39 +68,51 @@ def study() -> None:
         print(f"published points, {scheme}:", tests.select("pos", "area", "p", "verdict").rows())
 
 
+def interval(bits: Floats, further: Integers) -> tuple[float, float, float]:
+    return ratio_of_sums(bits, further, missed_exception(bits, further))
+
+
 def resampled_coverage(tested: pl.DataFrame) -> None:
     """How often the interval from a sample of a system's lexemes holds the figure for all of them."""
     rng = np.random.default_rng(0)
     for size in (30, 200, 1000):
-        covered = []
+        covered, reach = [], []
         for lexemes in tested.partition_by("system"):
             bits, further = lexemes["bits"].to_numpy(), lexemes["forms"].to_numpy() - 1
-            for sample in rng.integers(len(bits), size=(200, size)):
-                _, low, high = ratio_of_sums(bits[sample], further[sample])
-                covered.append(low <= bits.sum() / further.sum() <= high)
-        by_system = np.reshape(covered, (-1, 200)).mean(axis=1)
-        print(f"95% intervals from {size} lexemes cover {by_system.mean():.1%}; least {by_system.min():.1%}")
+            samples = rng.integers(len(bits), size=(400, size))
+            estimate, low, high = np.transpose([interval(bits[rows], further[rows]) for rows in samples])
+            truth = bits.sum() / further.sum()
+            covered.append(np.mean((low <= truth) & (truth <= high)))
+            reach.append(np.median([low / estimate, high / estimate], axis=1))
+        print(
+            f"95% intervals from {size} lexemes cover {np.mean(covered):.1%}; least {min(covered):.1%}; "
+            f"median ends {np.median(reach, axis=0).round(2)} times the estimate"
+        )
 
 
-def small() -> None:
-    """Cross-validate 30 lexemes, and compare the interval with the same models' cost on up to 250 others."""
-    context, covered, widths = Context(threads=1), [], []
+def unseen(sizes: tuple[int, ...] = (30, 200)) -> None:
+    """Cross-validate a few lexemes, and compare the interval with the same models' cost on 250 others.
+
+    Unlike resampling, this includes the variation between training sets, folds and trees.
+    """
+    context, covered = Context(threads=1), {size: list[bool]() for size in sizes}
     for name, file in FILES.items():
         system = find_systems(read_paradigms(file, {}), name, context)[0]
         root = cheapest_slot(system.first_forms, system.alphabet)
         rng, further = context.rng(name), system.sizes - 1
-        sample, others = np.split(rng.permutation(np.flatnonzero(system.forms.filled[:, root]))[:280], [30])
-        inside, outside = np.zeros(len(further)), 0.0
-        for split, unseen in zip(
-            Plan(5, 30).splits(sample, sample[:0], rng), np.array_split(others, 5), strict=True
-        ):
-            test = np.append(split.test, unseen)
-            bits = held_out_bits(system, root, Split(split.training, test), rng, context).sum(axis=1)
-            inside[split.test], outside = bits[: len(split.test)], outside + bits[len(split.test) :].sum()
-        _, low, high = ratio_of_sums(inside[sample], further[sample])
-        covered.append(low <= outside / further[others].sum() <= high)
-        widths.append(high / low)
-    print(f"30 lexemes: {sum(covered)} of {len(covered)} covered; median high / low {np.median(widths):.1f}")
+        rooted = rng.permutation(np.flatnonzero(system.forms.filled[:, root]))
+        for size in (size for size in sizes if len(rooted) > 2 * size):
+            sample, others = np.split(rooted[: size + 250], [size])
+            inside, outside = np.zeros(len(further)), 0.0
+            splits = Plan(5, size).splits(sample, sample[:0], rng)
+            for (training, test, _), new in zip(splits, np.array_split(others, 5), strict=True):
+                split = Split(training, np.append(test, new))
+                bits = held_out_bits(system, root, split, rng, context).sum(axis=1)
+                inside[test], outside = bits[: len(test)], outside + bits[len(test) :].sum()
+            _, low, high = interval(inside[sample], further[sample])
+            covered[size].append(low <= outside / further[others].sum() <= high)
+    for size, outcomes in covered.items():
+        print(f"{size} lexemes: {sum(outcomes)} of {len(outcomes)} systems covered")
 
 
 def lstm() -> None:
@@ -112,8 +126,6 @@ def lstm() -> None:
 
 
 def entropies() -> None:
-    import resource
-
     package = DATA / "paralex" / "vlexique"
     qumin = pl.read_csv(package / "qumin_4.0_entropies_8cells.csv").filter(measure="cond_entropy")
     cells = qumin["predictor"].unique().sort().to_list()
@@ -156,7 +168,7 @@ def main() -> None:
         "inflect": reinflection,
         "study": study,
         "lstm": lstm,
-        "small": small,
+        "unseen": unseen,
     }
     for name in sys.argv[1:] or list(parts)[:3]:
         parts[name]()

@@ -6,7 +6,7 @@ import pytest
 from brevilex.core.errors import InputError
 from brevilex.morphology import artificial_system, complexity
 from brevilex.morphology.estimation import Plan
-from brevilex.morphology.intervals import ratio_of_sums
+from brevilex.morphology.intervals import missed_exception, ratio_of_sums
 from tests.interfaces import same_everywhere
 
 SMALL = artificial_system(lexemes=40, slots=3).forms
@@ -29,26 +29,43 @@ def test_size_counts_distinct_forms():
     found = result.systems.row(0, named=True)
     assert (found["slots"], found["e_complexity"], found["tested"]) == (5, 4.5, 20)
     assert found["i_complexity"] == pytest.approx(result.lexemes["bits"].sum() / 70)
-    assert ratio_of_sums(np.array([1.0, 6.0]), np.array([3, 4]))[0] == 1
+    assert ratio_of_sums(np.array([1.0, 6.0]), np.array([3, 4]), 0)[0] == 1
 
 
-@pytest.mark.parametrize(("lexemes", "most"), [(30, 1), (500, 0.995)])
-def test_intervals_cover_the_truth_of_skewed_costs(lexemes, most):
-    rng = np.random.default_rng(0)
-    draws = [
-        ratio_of_sums(
-            rng.exponential(20, lexemes) * (rng.random(lexemes) < 0.05), rng.integers(1, 4, lexemes)
-        )
-        for _ in range(1000)
-    ]
-    assert 0.95 <= np.mean([low < 0.5 < high for _, low, high in draws]) <= most
+def coverage(bits, further, size):
+    """How often the interval from a sample of the lexemes holds the figure for all of them."""
+    samples = np.random.default_rng(0).integers(len(bits), size=(300, size))
+    found = [ratio_of_sums(bits[s], further[s], missed_exception(bits[s], further[s])) for s in samples]
+    return np.mean([low <= bits.sum() / further.sum() <= high for _, low, high in found])
+
+
+@pytest.mark.parametrize("size", [30, 200, 1000])
+@pytest.mark.parametrize("tail", [1.3, 2, 3])
+def test_intervals_cover_the_truth_of_heavy_tailed_costs(tail, size):
+    pareto = ((np.arange(20_000) + 0.5) / 20_000) ** (-1 / tail) - 1
+    assert coverage(2 * pareto, np.full(len(pareto), 10), size) >= 0.95
+
+
+@pytest.mark.parametrize(("name", "outlier"), [("lat.N", "Singular"), ("kat.N", "პირველიპირი")])
+def test_intervals_cover_real_systems_that_one_lexeme_dominates(reference_data, name, outlier):
+    result = complexity(reference_data / "morphology" / "unimorph" / f"{name}.tsv.xz")
+    bits, further = result.lexemes["bits"].to_numpy(), result.lexemes["forms"].to_numpy() - 1
+    assert all(coverage(bits, further, size) >= 0.92 for size in (30, 200, 1000))
+    assert outlier in result.warnings[-1]
+
+
+def test_intervals_hold_a_known_entropy_and_are_narrow_without_exceptions():
+    regular, irregular = (artificial_system(lexemes=400, slots=3, suppletive=share) for share in (0, 0.01))
+    found = complexity([regular.forms, irregular.forms], folds=3).systems
+    assert found["bits_high"][0] - found["bits_low"][0] < 0.4
+    assert found["bits_low"][1] < irregular.bits_per_paradigm < found["bits_high"][1]
 
 
 def test_equal_costs_give_the_exact_poisson_interval():
     # Five events of one cost in a great many lexemes: Garwood's limits for a count of 5.
     bits = np.zeros(10**6)
     bits[:5] = 100
-    _, low, high = ratio_of_sums(bits, np.ones(10**6, int))
+    _, low, high = ratio_of_sums(bits, np.ones(10**6, int), 100)
     assert (low * 10**4, high * 10**4) == pytest.approx((1.623, 11.668), abs=0.001)
 
 

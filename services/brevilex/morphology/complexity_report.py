@@ -138,8 +138,9 @@ def _method(result: ComplexityResult) -> list[str]:
         protocol,
         model,
         "Cross-entropy is an upper bound on entropy, and is looser with fewer training lexemes. The "
-        "intervals cover the sampling of lexemes, allowing for an irregular one that the sample missed, "
-        "but not that gap. Figures depend on the root and on the spelling.",
+        "intervals cover the sampling of lexemes, but not that gap. They reach far upwards, because one "
+        "irregular or garbled lexeme that the sample missed can cost as much as all the others. Figures "
+        "depend on the root and on the spelling.",
     ]
 
 

@@ -19,13 +19,14 @@ from brevilex.morphology.estimation import (
     matched_complexity,
 )
 from brevilex.morphology.forms import Floats
-from brevilex.morphology.intervals import ratio_of_sums
+from brevilex.morphology.intervals import missed_exception, ratio_of_sums
 from brevilex.morphology.results import ComplexityResult
 from brevilex.morphology.roots import cheapest_slot
 from brevilex.morphology.systems import MIN_LEXEMES, System, find_slot
 from brevilex.morphology.trees import Tree
 
 _SYSTEMS_NAMED = 5
+_OUTLIER_BITS, _OUTLIER_SHARE = 200, 0.15
 _CAVEATS = {
     "left_out": (pl.col("left_out") > 0, "Lexemes with too few of the usual slots were left out"),
     "rare_slots": (pl.col("rare_slots") > 0, "Slots that few lexemes have were left out"),
@@ -75,6 +76,7 @@ def measure_systems(
         edges.append(_tree_table(system, trees[0]))
     table = pl.DataFrame(rows, schema_overrides={"i_matched": pl.Float64, "pos": pl.String}).fill_nan(None)
     _warn_of_limits(table, context)
+    _warn_of_outliers(lexemes, context)
     means = table.select(pl.col("i_complexity", "bits_per_paradigm").log().mean().exp().fill_null(np.nan))
     return ComplexityResult(
         system_count=len(systems),
@@ -119,6 +121,20 @@ def _warn_of_limits(table: pl.DataFrame, context: Context) -> None:
             named = ", ".join(f"{count:,} in {name}" for count, name in counts.head(_SYSTEMS_NAMED).rows())
             more = f" and others; see the column {column}" if len(counts) > _SYSTEMS_NAMED else ""
             context.warn(f"{message}: {named}{more}.")
+
+
+def _warn_of_outliers(tables: Sequence[pl.DataFrame], context: Context) -> None:
+    """Each table has a system's lexemes, the costliest first."""
+    outliers = [
+        f"{table['lemma'][0]!r} has {table['bits'][0] / table['bits'].sum():.0%} in {table['system'][0]}"
+        for table in tables
+        if table["bits"][0] > max(_OUTLIER_BITS, _OUTLIER_SHARE * table["bits"].sum())
+    ]
+    if outliers:
+        context.warn(
+            "One lexeme has much of its system's bits, so check it for errors in the data: "
+            f"{', '.join(outliers[:_SYSTEMS_NAMED])}{' and others' * (len(outliers) > _SYSTEMS_NAMED)}."
+        )
 
 
 def _named_roots(systems: Sequence[System], tags: str | None, context: Context) -> list[int | None]:
@@ -168,7 +184,10 @@ def _system_row(
     system: System, root: int, splits: Sequence[Split], tested: pl.DataFrame
 ) -> dict[str, object]:
     bits, sizes = tested["bits"].to_numpy(), tested["forms"].to_numpy()
-    per_form, per_paradigm = ratio_of_sums(bits, sizes - 1), ratio_of_sums(bits, np.ones_like(sizes))
+    missed = missed_exception(bits, sizes - 1)
+    per_form, per_paradigm = (
+        ratio_of_sums(bits, units, missed) for units in (sizes - 1, np.ones_like(sizes))
+    )
     filled = system.first_forms.filled
     return {
         "system": system.name,
