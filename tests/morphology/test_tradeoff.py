@@ -110,6 +110,9 @@ def test_the_controls_tell_real_trade_offs_from_division(slope, fewest, most):
         (simulated(0, 0), "division"),
         (simulated(0, 1), "none"),
         (simulated(0, -1, genera=3, relatives=12), "fragile"),
+        (simulated(0, -1, genera=2, relatives=18), "uncontrolled"),
+        (simulated(0, -1) | {"genus": ["x", "y"] + ["NA"] * 38}, "uncontrolled"),
+        ({key: simulated(0, -1)[key] for key in "ei"}, "uncontrolled"),
     ],
 )
 def test_the_verdict_rests_on_the_controls(points, expected):

@@ -91,5 +91,7 @@ def _optional_controls(part: pl.DataFrame, typology: Typology) -> dict[str, Any]
             controls[f"p_within_{grouping}"] = typology.classic_test(grouping, groups).p
         if grouping == "genus":
             controls["p_one_per_genus"] = typology.one_per_group(groups)
-            controls["slope_high_genera"] = typology.group_means(groups).slope().slope_high
+            named = np.flatnonzero(part[grouping].is_not_null())
+            means = typology.subset(named).group_means([groups[row] for row in named])
+            controls["slope_high_genera"] = means.slope().slope_high
     return controls

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from brevilex.morphology.complexity_report import COTTERELL
-from brevilex.morphology.pareto import REPEATS, frontier
+from brevilex.morphology.pareto import MIN_SYSTEMS, REPEATS, frontier
 from brevilex.morphology.results import TradeoffResult
 from brevilex.morphology.verdicts import FURTHER_CONTROLS, failed_controls
 from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section, show
@@ -22,6 +22,7 @@ _VERDICTS = {
     "none": "No trade-off is found in {}",
     "division": "The trade-off in {} can be explained by dividing by size",
     "fragile": "The controls disagree on the trade-off in {}",
+    "uncontrolled": "There may be a trade-off in {}",
     "supported": "The controls support a trade-off in {}",
 }
 _NEEDS_GROUPS = "needs {} from --groups, and enough systems"
@@ -83,7 +84,12 @@ def _verdict(test: Mapping[str, Any]) -> str:
             text += " Over genera the slope is not clearly negative."
         if failed := failed_controls(test):
             text += f" The test is not significant {' or '.join(FURTHER_CONTROLS[name] for name in failed)}."
-        if test["p_one_per_genus"] is None and test["p_within_family"] is None:
+        if test["verdict"] == "uncontrolled":
+            text += (
+                " Common descent could explain this: ruling it out needs systems of at least "
+                f"{MIN_SYSTEMS} genera, named with --groups."
+            )
+        elif test["p_one_per_genus"] is None and test["p_within_family"] is None:
             text += " Relatedness was not controlled."
     return text
 

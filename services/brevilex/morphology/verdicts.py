@@ -17,7 +17,7 @@ def failed_controls(test: Mapping[str, Any]) -> list[str]:
     return [name for name in FURTHER_CONTROLS if test[name] is not None and test[name] >= SIGNIFICANCE]
 
 
-def verdict(test: Mapping[str, Any]) -> Literal["none", "division", "fragile", "supported"]:
+def verdict(test: Mapping[str, Any]) -> Literal["none", "division", "fragile", "uncontrolled", "supported"]:
     """The slope decides, because a small area does not say which way bits per paradigm move.
 
     Permuting bits per paradigm, and permuting within groups, have too little power to count against it.
@@ -27,4 +27,7 @@ def verdict(test: Mapping[str, Any]) -> Literal["none", "division", "fragile", "
     if not test["slope_high"] < 0:
         return "division" if test["p_paradigm"] >= SIGNIFICANCE else "fragile"
     failed = {"p_matched", "p_one_per_genus"} & set(failed_controls(test))
-    return "fragile" if failed or test["slope_high_genera"] >= 0 else "supported"
+    if failed or test["slope_high_genera"] >= 0:
+        return "fragile"
+    # Too few genera give no slope, and a falling one over systems may then be one inheritance, counted often.
+    return "supported" if test["slope_high_genera"] < 0 else "uncontrolled"
