@@ -45,7 +45,7 @@ def test_forms_give_the_entropy_of_their_classes():
     assert pairs(result)["V;NFIN", "V;SLOT1"] == pytest.approx(truth)
     assert pairs(result)["V;SLOT1", "V;NFIN"] == pairs(result)["V;SLOT2", "V;SLOT1"] == 0
     assert result.cells["entropy"].to_list() == pytest.approx([truth, truth, 0])
-    assert result.low <= truth / 3 <= result.high
+    assert result.conditional_low <= truth / 3 <= result.conditional_high
 
 
 def test_a_conditioned_alternation_is_free_and_free_variation_is_not():

@@ -417,8 +417,8 @@ class MorphologyTradeoffResponse(_message.Message):
         P_WITHIN_FAMILY_FIELD_NUMBER: _builtins.int
         P_WITHIN_GENUS_FIELD_NUMBER: _builtins.int
         P_ONE_PER_GENUS_FIELD_NUMBER: _builtins.int
-        VERDICT_FIELD_NUMBER: _builtins.int
         SLOPE_HIGH_GENERA_FIELD_NUMBER: _builtins.int
+        VERDICT_FIELD_NUMBER: _builtins.int
         pos: _builtins.str
         systems: _builtins.int
         area: _builtins.float
@@ -434,8 +434,8 @@ class MorphologyTradeoffResponse(_message.Message):
         p_within_family: _builtins.float
         p_within_genus: _builtins.float
         p_one_per_genus: _builtins.float
-        verdict: _builtins.str
         slope_high_genera: _builtins.float
+        verdict: _builtins.str
         def __init__(
             self,
             *,
@@ -454,8 +454,8 @@ class MorphologyTradeoffResponse(_message.Message):
             p_within_family: _builtins.float | None = ...,
             p_within_genus: _builtins.float | None = ...,
             p_one_per_genus: _builtins.float | None = ...,
-            verdict: _builtins.str | None = ...,
             slope_high_genera: _builtins.float | None = ...,
+            verdict: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["_area", b"_area", "_exact", b"_exact", "_false_alarm_rate", b"_false_alarm_rate", "_p", b"_p", "_p_matched", b"_p_matched", "_p_one_per_genus", b"_p_one_per_genus", "_p_paradigm", b"_p_paradigm", "_p_within_family", b"_p_within_family", "_p_within_genus", b"_p_within_genus", "_pos", b"_pos", "_slope", b"_slope", "_slope_high", b"_slope_high", "_slope_high_genera", b"_slope_high_genera", "_slope_low", b"_slope_low", "_slope_se", b"_slope_se", "_systems", b"_systems", "_verdict", b"_verdict", "area", b"area", "exact", b"exact", "false_alarm_rate", b"false_alarm_rate", "p", b"p", "p_matched", b"p_matched", "p_one_per_genus", b"p_one_per_genus", "p_paradigm", b"p_paradigm", "p_within_family", b"p_within_family", "p_within_genus", b"p_within_genus", "pos", b"pos", "slope", b"slope", "slope_high", b"slope_high", "slope_high_genera", b"slope_high_genera", "slope_low", b"slope_low", "slope_se", b"slope_se", "systems", b"systems", "verdict", b"verdict"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -546,7 +546,7 @@ class MorphologyTradeoffResponse(_message.Message):
     p_paradigm: _builtins.float
     """From permuting bits per paradigm and then dividing by size."""
     verdict: _builtins.str
-    """"none", "division", "fragile" or "supported", by the controls."""
+    """"none", "division", "fragile", "uncontrolled" or "supported", by the controls."""
     @_builtins.property
     def result(self) -> _common_pb2.ResultFolder:
         """The result's files, with the points and the null distributions."""
@@ -608,7 +608,7 @@ class MorphologyEntropyRequest(_message.Message):
     pos: _builtins.str
     """The part of speech. By default, the one with the most lexemes."""
     holds: _builtins.str
-    """"forms" or "exponents". Recognised by default."""
+    """"forms" or "exponents". Recognized by default."""
     @_builtins.property
     def run(self) -> _common_pb2.RunOptions:
         """How to run."""
@@ -705,8 +705,8 @@ class MorphologyEntropyResponse(_message.Message):
     LEXEMES_FIELD_NUMBER: _builtins.int
     MEAN_CELL_ENTROPY_FIELD_NUMBER: _builtins.int
     MEAN_CONDITIONAL_ENTROPY_FIELD_NUMBER: _builtins.int
-    LOW_FIELD_NUMBER: _builtins.int
-    HIGH_FIELD_NUMBER: _builtins.int
+    CONDITIONAL_LOW_FIELD_NUMBER: _builtins.int
+    CONDITIONAL_HIGH_FIELD_NUMBER: _builtins.int
     MEAN_UNCONDITIONED_FIELD_NUMBER: _builtins.int
     MEAN_SHUFFLED_FIELD_NUMBER: _builtins.int
     P_SHUFFLED_FIELD_NUMBER: _builtins.int
@@ -722,9 +722,9 @@ class MorphologyEntropyResponse(_message.Message):
     """Over the cells."""
     mean_conditional_entropy: _builtins.float
     """Over the ordered pairs of cells."""
-    low: _builtins.float
+    conditional_low: _builtins.float
     """The lower end of its 95% interval. Unset for a class table."""
-    high: _builtins.float
+    conditional_high: _builtins.float
     """The upper end."""
     mean_unconditioned: _builtins.float
     """The mean if the predictor is not looked at."""
@@ -751,28 +751,28 @@ class MorphologyEntropyResponse(_message.Message):
         lexemes: _builtins.int | None = ...,
         mean_cell_entropy: _builtins.float | None = ...,
         mean_conditional_entropy: _builtins.float | None = ...,
-        low: _builtins.float | None = ...,
-        high: _builtins.float | None = ...,
+        conditional_low: _builtins.float | None = ...,
+        conditional_high: _builtins.float | None = ...,
         mean_unconditioned: _builtins.float | None = ...,
         mean_shuffled: _builtins.float | None = ...,
         p_shuffled: _builtins.float | None = ...,
         best_predictor: _builtins.str | None = ...,
         cells: _abc.Iterable[Global___MorphologyEntropyResponse.Cell] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_best_predictor", b"_best_predictor", "_high", b"_high", "_holds", b"_holds", "_lexemes", b"_lexemes", "_low", b"_low", "_mean_cell_entropy", b"_mean_cell_entropy", "_mean_conditional_entropy", b"_mean_conditional_entropy", "_mean_shuffled", b"_mean_shuffled", "_mean_unconditioned", b"_mean_unconditioned", "_p_shuffled", b"_p_shuffled", "_system", b"_system", "best_predictor", b"best_predictor", "high", b"high", "holds", b"holds", "lexemes", b"lexemes", "low", b"low", "mean_cell_entropy", b"mean_cell_entropy", "mean_conditional_entropy", b"mean_conditional_entropy", "mean_shuffled", b"mean_shuffled", "mean_unconditioned", b"mean_unconditioned", "p_shuffled", b"p_shuffled", "result", b"result", "system", b"system"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_best_predictor", b"_best_predictor", "_conditional_high", b"_conditional_high", "_conditional_low", b"_conditional_low", "_holds", b"_holds", "_lexemes", b"_lexemes", "_mean_cell_entropy", b"_mean_cell_entropy", "_mean_conditional_entropy", b"_mean_conditional_entropy", "_mean_shuffled", b"_mean_shuffled", "_mean_unconditioned", b"_mean_unconditioned", "_p_shuffled", b"_p_shuffled", "_system", b"_system", "best_predictor", b"best_predictor", "conditional_high", b"conditional_high", "conditional_low", b"conditional_low", "holds", b"holds", "lexemes", b"lexemes", "mean_cell_entropy", b"mean_cell_entropy", "mean_conditional_entropy", b"mean_conditional_entropy", "mean_shuffled", b"mean_shuffled", "mean_unconditioned", b"mean_unconditioned", "p_shuffled", b"p_shuffled", "result", b"result", "system", b"system"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_predictor", b"_best_predictor", "_high", b"_high", "_holds", b"_holds", "_lexemes", b"_lexemes", "_low", b"_low", "_mean_cell_entropy", b"_mean_cell_entropy", "_mean_conditional_entropy", b"_mean_conditional_entropy", "_mean_shuffled", b"_mean_shuffled", "_mean_unconditioned", b"_mean_unconditioned", "_p_shuffled", b"_p_shuffled", "_system", b"_system", "best_predictor", b"best_predictor", "cells", b"cells", "high", b"high", "holds", b"holds", "lexemes", b"lexemes", "low", b"low", "mean_cell_entropy", b"mean_cell_entropy", "mean_conditional_entropy", b"mean_conditional_entropy", "mean_shuffled", b"mean_shuffled", "mean_unconditioned", b"mean_unconditioned", "p_shuffled", b"p_shuffled", "result", b"result", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_predictor", b"_best_predictor", "_conditional_high", b"_conditional_high", "_conditional_low", b"_conditional_low", "_holds", b"_holds", "_lexemes", b"_lexemes", "_mean_cell_entropy", b"_mean_cell_entropy", "_mean_conditional_entropy", b"_mean_conditional_entropy", "_mean_shuffled", b"_mean_shuffled", "_mean_unconditioned", b"_mean_unconditioned", "_p_shuffled", b"_p_shuffled", "_system", b"_system", "best_predictor", b"best_predictor", "cells", b"cells", "conditional_high", b"conditional_high", "conditional_low", b"conditional_low", "holds", b"holds", "lexemes", b"lexemes", "mean_cell_entropy", b"mean_cell_entropy", "mean_conditional_entropy", b"mean_conditional_entropy", "mean_shuffled", b"mean_shuffled", "mean_unconditioned", b"mean_unconditioned", "p_shuffled", b"p_shuffled", "result", b"result", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__best_predictor: _TypeAlias = _typing.Literal["best_predictor"]  # noqa: Y015
     _WhichOneofArgType__best_predictor: _TypeAlias = _typing.Literal["_best_predictor", b"_best_predictor"]  # noqa: Y015
-    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
-    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__conditional_high: _TypeAlias = _typing.Literal["conditional_high"]  # noqa: Y015
+    _WhichOneofArgType__conditional_high: _TypeAlias = _typing.Literal["_conditional_high", b"_conditional_high"]  # noqa: Y015
+    _WhichOneofReturnType__conditional_low: _TypeAlias = _typing.Literal["conditional_low"]  # noqa: Y015
+    _WhichOneofArgType__conditional_low: _TypeAlias = _typing.Literal["_conditional_low", b"_conditional_low"]  # noqa: Y015
     _WhichOneofReturnType__holds: _TypeAlias = _typing.Literal["holds"]  # noqa: Y015
     _WhichOneofArgType__holds: _TypeAlias = _typing.Literal["_holds", b"_holds"]  # noqa: Y015
     _WhichOneofReturnType__lexemes: _TypeAlias = _typing.Literal["lexemes"]  # noqa: Y015
     _WhichOneofArgType__lexemes: _TypeAlias = _typing.Literal["_lexemes", b"_lexemes"]  # noqa: Y015
-    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
-    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
     _WhichOneofReturnType__mean_cell_entropy: _TypeAlias = _typing.Literal["mean_cell_entropy"]  # noqa: Y015
     _WhichOneofArgType__mean_cell_entropy: _TypeAlias = _typing.Literal["_mean_cell_entropy", b"_mean_cell_entropy"]  # noqa: Y015
     _WhichOneofReturnType__mean_conditional_entropy: _TypeAlias = _typing.Literal["mean_conditional_entropy"]  # noqa: Y015
@@ -788,13 +788,13 @@ class MorphologyEntropyResponse(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__best_predictor) -> _WhichOneofReturnType__best_predictor | None: ...
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__conditional_high) -> _WhichOneofReturnType__conditional_high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__conditional_low) -> _WhichOneofReturnType__conditional_low | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__holds) -> _WhichOneofReturnType__holds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__lexemes) -> _WhichOneofReturnType__lexemes | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_cell_entropy) -> _WhichOneofReturnType__mean_cell_entropy | None: ...
     @_typing.overload

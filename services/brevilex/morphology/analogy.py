@@ -7,8 +7,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from brevilex.core.kernels import kernel
-from brevilex.morphology.forms import CONSONANT, GAP, VOWEL, Forms, Integers
-from brevilex.morphology.mixer import Choices, Singles
+from brevilex.morphology.forms import CONSONANT, GAP, VOWEL, Forms, Integers, Singles
+from brevilex.morphology.mixer import Choices
 from brevilex.morphology.rules import PARENTS, Proposals, Rules
 
 SHORTLIST = 10

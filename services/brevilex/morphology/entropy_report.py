@@ -38,7 +38,8 @@ _METHODS = {
 
 def entropy_report(result: EntropyResult) -> Report:
     unit = "classes" if result.holds == "exponents" else "lexemes"
-    interval = "" if math.isnan(result.high) else f" (95% interval {show(result.low)} to {show(result.high)})"
+    low, high = result.conditional_low, result.conditional_high
+    interval = "" if math.isnan(high) else f" (95% interval {show(low)} to {show(high)})"
     finding = (
         f"In {result.lexemes:,} {unit} of {result.system}, one cell leaves "
         f"{show(result.mean_conditional_entropy)} bits of doubt about another on average{interval}; a cell "

@@ -7,16 +7,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from brevilex.core.errors import InputError
 from brevilex.sequences.packed import pack
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Symbols = NDArray[np.int32]
 
 END = 0
 """The symbol that follows every form."""
 
 CONSONANT, VOWEL, GAP = 0, 1, 2
+MAX_ALPHABET = 2500
 
 
 class Forms(NamedTuple):
@@ -57,6 +60,13 @@ def pack_forms(forms: pl.Series, slots: int, *, spaced: bool = False) -> tuple[F
     packed, alphabet = pack(forms + (" \0" if spaced else "\0"), spaced=spaced)
     start, stop = packed.offsets[:-1].reshape(-1, slots), packed.offsets[1:].reshape(-1, slots) - 1
     return Forms(packed.symbols, start, stop), alphabet
+
+
+def check_alphabet(name: str, alphabet: Sequence[str]) -> None:
+    if len(alphabet) - 1 > MAX_ALPHABET:
+        raise InputError(
+            f"{name} has {len(alphabet) - 1:,} distinct symbols, over the limit of {MAX_ALPHABET:,}."
+        )
 
 
 def sound_classes(words: Symbols, alphabet: Sequence[str]) -> Integers:

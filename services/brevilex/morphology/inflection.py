@@ -7,11 +7,8 @@ import numpy as np
 import polars as pl
 
 from brevilex.core.context import Context
-from brevilex.core.errors import InputError
 from brevilex.data.paradigms_tags import features_of, slot_of
-from brevilex.morphology.forms import Floats, Integers, sound_classes
-from brevilex.morphology.mixer import Singles
-from brevilex.morphology.systems import MAX_ALPHABET
+from brevilex.morphology.forms import Floats, Integers, Singles, check_alphabet, sound_classes
 from brevilex.morphology.transducer import COPY, DELETE, INSERT, STOP, Examples, align, follow, search
 from brevilex.sequences.packed import Packed, pack
 
@@ -34,10 +31,7 @@ class _Encoding:
     @classmethod
     def of(cls, rows: pl.DataFrame) -> "_Encoding":
         words, alphabet = pack(pl.concat([rows["lexeme"], rows["form"]]) + "\0", spaced=False)
-        if len(alphabet) - 1 > MAX_ALPHABET:
-            raise InputError(
-                f"There are {len(alphabet) - 1:,} distinct symbols, over the limit of {MAX_ALPHABET:,}."
-            )
+        check_alphabet("The training file", alphabet)
         counts = np.bincount(words.symbols, minlength=len(alphabet) + 1) + 1
         tags = sorted({tag for text in rows["tags"].unique() for tag in _tag_views(text)})
         return cls(

@@ -11,8 +11,7 @@ from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.data.paradigms_tags import features_of
 from brevilex.morphology.estimation import Task
-from brevilex.morphology.forms import Floats, Integers
-from brevilex.morphology.mixer import Singles
+from brevilex.morphology.forms import Floats, Integers, Singles
 from brevilex.morphology.shapes import Shape, ShapeModel, leaders_of, shapes_of
 from brevilex.morphology.systems import System
 from brevilex.morphology.trees import Tree, cheapest_tree

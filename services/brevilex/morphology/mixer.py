@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brevilex.core.kernels import kernel
-from brevilex.morphology.forms import Floats, Integers
-
-Singles = NDArray[np.float32]
+from brevilex.morphology.forms import Floats, Integers, Singles
 
 _UNITS = 32
 _BATCH = 32

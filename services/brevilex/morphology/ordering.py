@@ -3,9 +3,9 @@
 import numpy as np
 
 from brevilex.core.context import Context
-from brevilex.morphology.forms import Floats, Forms, Integers
-from brevilex.morphology.mixer import Singles
-from brevilex.morphology.rules import NO_RULE, PARENTS, fingerprint_rules
+from brevilex.morphology.edits import NO_RULE, fingerprint_rules
+from brevilex.morphology.forms import Floats, Forms, Integers, Singles
+from brevilex.morphology.rules import PARENTS
 from brevilex.morphology.trees import Tree, cheapest_tree
 
 _CANDIDATES = 8

@@ -7,11 +7,10 @@ import numpy as np
 from rapidfuzz.distance import LCSseq
 
 from brevilex.core.context import Context
+from brevilex.morphology.alternations import alternations
 from brevilex.morphology.forms import Floats, Forms, Integers, sound_classes
-from brevilex.morphology.rules import applicable_rules, fingerprint_rules, widest_rules
 from brevilex.morphology.systems import System
 
-CONTEXT_DEPTH = 2
 SHUFFLES = 100
 
 
@@ -34,7 +33,9 @@ def surprisal(outcomes: Integers, weights: Floats, given: Integers | None = None
 
 
 def _entropy(outcomes: Integers, weights: Floats) -> float:
-    return float(np.average(surprisal(outcomes, weights), weights=weights))
+    totals = np.bincount(outcomes, weights)
+    shares = totals[totals > 0] / totals.sum()
+    return float(shares @ np.log2(1 / shares))
 
 
 def _combinations(system: System, *slots: int) -> tuple[Integers, list[Integers], Floats]:
@@ -109,20 +110,12 @@ def _row(system: System, classes: Integers | None, context: Context, source: int
             given, outcomes = system.identities[cells].T
         else:
             text, start, stop = system.forms
-            given, outcomes = _alternations(Forms(text, start[cells], stop[cells]), classes)
+            given, outcomes = alternations(Forms(text, start[cells], stop[cells]), classes)
         bits = weights * surprisal(outcomes, weights, given) / weights.sum()
         row.bits[target], row.unconditioned[target] = bits.sum(), _entropy(outcomes, weights)
         row.lexemes[target] = np.count_nonzero(np.bincount(lexemes))
         row.by_lexeme[:] += np.bincount(lexemes, bits, len(row.by_lexeme))
     return row
-
-
-def _alternations(pairs: Forms, classes: Integers) -> tuple[Integers, Integers]:
-    """For each pair of forms, the set of rules that could apply to the first, and the rule that does."""
-    _, firsts = np.unique(fingerprint_rules(pairs, np.array([0]), 1, classes)[0][0], return_index=True)
-    examples = np.column_stack(np.broadcast_arrays(firsts, 0, 1))
-    used, rules = np.unique_inverse(widest_rules(pairs, examples, classes))
-    return applicable_rules(pairs, rules, examples[used], classes, CONTEXT_DEPTH), rules
 
 
 def shuffled_means(system: System, context: Context) -> Floats:

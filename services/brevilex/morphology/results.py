@@ -68,8 +68,8 @@ class EntropyResult(Result):
     lexemes: int
     mean_cell_entropy: float
     mean_conditional_entropy: float
-    low: float
-    high: float
+    conditional_low: float
+    conditional_high: float
     mean_unconditioned: float
     mean_shuffled: float
     p_shuffled: float

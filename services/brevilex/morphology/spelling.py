@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from brevilex.core.kernels import kernel
 from brevilex.data.paradigms import MAX_FORM_LENGTH
 from brevilex.morphology.analogy import SHORTLIST, Ballot
-from brevilex.morphology.forms import END, VOWEL, Floats, Forms, Integers, Symbols
-from brevilex.morphology.mixer import Choices, Singles
+from brevilex.morphology.forms import END, VOWEL, Floats, Forms, Integers, Singles, Symbols
+from brevilex.morphology.mixer import Choices
 from brevilex.morphology.rules import Proposals
 
 _OFFERED = 7

@@ -11,14 +11,13 @@ from brevilex.core.context import Context
 from brevilex.core.errors import InputError, suggest
 from brevilex.data.paradigms import Paradigms
 from brevilex.data.paradigms_tags import slot_of
-from brevilex.morphology.forms import Floats, Forms, Integers, pack_forms
+from brevilex.morphology.forms import Floats, Forms, Integers, check_alphabet, pack_forms
 from brevilex.morphology.lexical_tags import without_lexical_tags
 
 MIN_LEXEMES = 20
 MAX_SLOTS = 1000
 MAX_COLUMNS = 1500
 MAX_CELLS = 5_000_000
-MAX_ALPHABET = 2500
 RARE = 0.1
 """A slot is left out if it has less than this share of the lexemes of the fullest slot."""
 
@@ -152,10 +151,7 @@ def _system(
     source[rows["row"].to_numpy(), column] = np.arange(len(rows)) + 1
     cells = pl.concat([pl.Series("form", [""]), rows["form"]]).gather(source.ravel())
     forms, alphabet = pack_forms(cells, len(columns), spaced=paradigms.spaced)
-    if len(alphabet) - 1 > MAX_ALPHABET:
-        raise InputError(
-            f"{name} has {len(alphabet) - 1:,} distinct symbols, over the limit of {MAX_ALPHABET:,}."
-        )
+    check_alphabet(name, alphabet)
     by_lexeme = rows.group_by("row").agg(pl.first("lemma"), pl.max("weight")).sort("row")
     system = System(
         name,

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brevilex.core.kernels import kernel
-from brevilex.morphology.forms import END, GAP, VOWEL, Floats, Integers, Symbols
-from brevilex.morphology.mixer import Singles
+from brevilex.morphology.forms import END, GAP, VOWEL, Floats, Integers, Singles, Symbols
 
 STOP, COPY, DELETE, INSERT = range(4)
 """Kinds of action. `INSERT + symbol` is the action that inserts a symbol."""
@@ -229,7 +228,10 @@ def follow(
     """The log-probability of each visited row's actions. Given `energy`, learn from them by AdaGrad."""
     learning = len(energy) > 0
     state, facts = np.empty(_STATE, np.int64), np.empty(_FACTS, np.int64)
-    rows = np.empty(_FACTS * np.diff(examples.tag_start).max(), np.int64)
+    most_tags = 0
+    for row in visits:
+        most_tags = max(most_tags, examples.tag_start[row + 1] - examples.tag_start[row])
+    rows = np.empty(_FACTS * most_tags, np.int64)
     kinds, symbols = np.empty(INSERT + 1, np.float32), np.empty(max(len(classes), INSERT + 2), np.float32)
     totals = np.zeros(len(visits))
     for visit, row in enumerate(visits):
