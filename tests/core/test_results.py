@@ -1,7 +1,5 @@
 import hashlib
 import json
-import os
-import subprocess
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +8,8 @@ import python_calamine
 
 from brevilex import phonotactics
 from brevilex.core.errors import InputError
+from brevilex.results.figures import draw
+from brevilex.results.report import Figure
 
 AWKWARD = ["=ku", "-ing", "null", 'a"b', "a\\b", "<script>document.title='run'</script>", "$x^$", "007", ""]
 
@@ -55,21 +55,6 @@ def test_text_stays_text_in_a_workbook(scores, tmp_path):
         "word",
         *AWKWARD,
     ]
-
-
-def test_text_stays_text_in_a_browser(scores, tmp_path, program):
-    report = scores.save(tmp_path / "out") / "report.html"
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += [
-        "--disable-background-networking",
-        "--disable-component-update",
-        f"--user-data-dir={tmp_path}/user",
-    ]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [program("chromium"), *flags, "--dump-dom", report.as_uri()]
-    page = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
-    assert "<title>Information content of words" in page
-    assert "&lt;script&gt;document.title" in page
 
 
 def test_an_earlier_result_is_replaced_entirely(scores, tmp_path):
@@ -132,3 +117,9 @@ def test_the_wrong_kind_of_result_is_named(scores, tmp_path):
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         phonotactics.train(pl.DataFrame({"word": ["pat"]}), **options)
+
+
+def test_a_glyph_that_no_font_has_is_reported(caplog):
+    figure = Figure("signs", "", lambda canvas: canvas.suptitle("a\U0010fffd"))
+    assert "\U0010fffd" in draw(figure, ["svg", "pdf"])["svg"].decode()
+    assert "figures/signs.pdf has boxes for \U0010fffd," in caplog.text

@@ -251,3 +251,8 @@ def test_stages_in_rows_are_not_mixed_into_one_script():
     file = File("traced.tsv", b"id\tstage\tstrokes\nx\told\ta b\nx\tnew\ta c\ny\tnew\tb c\n")
     with pytest.raises(InputError, match=r"several stages \(old, new\)"):
         read_script(file, {"skip_bad_rows": True})
+
+
+def test_a_frequency_list_is_read_as_its_words():
+    script = read_script(File("words.csv", b"Word,Frequency\nwalk,12\ntalks,3\n"), {})
+    assert (script.ids, script.sequences) == (["walk", "talks"], [tuple("walk"), tuple("talks")])

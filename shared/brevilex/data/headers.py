@@ -54,7 +54,8 @@ def find_header(
     if len(known) >= min(3, width):
         return first, True
     if above_numbers and (any(counted) or not cells[0]):
-        return first, False
+        is_square = {row[0] for row in below} <= set(cells)  # a matrix, with its names above and beside
+        return first, is_square
     return None, True
 
 

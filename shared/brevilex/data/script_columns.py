@@ -47,6 +47,11 @@ def ids_and_cells(table: Table, settings: FileSettings) -> tuple[pl.Series, pl.S
             table.roles["strokes"] = free[-1 if (table.cells[free[-1]].str.len_chars() > 1).any() else 0]
         elif len(table.cells) == 1:
             return _split_single_column(table, settings)
+        elif [column_key(title) for title in table.header or ()] in (
+            ["word", "frequency"],
+            ["word", "count"],
+        ):
+            table.roles["strokes"] = table.roles.pop("id")
     cells = table.require("strokes")
     if "id" not in table.roles and column_key(table.title(table.roles["strokes"])) in LAYOUT.roles["id"]:
         return cells, cells  # Words name themselves; the count or gloss beside them does not.

@@ -14,7 +14,7 @@ from brevilex.data.script_json import json_table
 from brevilex.data.script_stages import STAGES_LAYOUT, complexities_of, forms_of, rows_of
 from brevilex.data.script_symbols import SPLITTERS, ScriptNotation, Span, Symbols, prepare_cells, read_spans
 from brevilex.data.settings import FileSettings
-from brevilex.data.sources import File, Folder, Source, load, load_file
+from brevilex.data.sources import File, Folder, Source, load
 from brevilex.data.tables import Layout, Table, column_key, read_table
 
 __all__ = ["MAX_STAGES", "Script", "ScriptSettings", "Span", "Stage", "Symbols", "read_script", "read_stages"]
@@ -110,7 +110,11 @@ def _script_file(source: Source) -> File:
     loaded = load(source)
     if isinstance(loaded, Folder) and TRACED_FILE in loaded.files:
         return File(loaded.name, loaded.files[TRACED_FILE])
-    return load_file(loaded)
+    if isinstance(loaded, Folder):
+        raise InputError(
+            f"{loaded.name} is a folder. Name a file; for images, run `compression trace` first."
+        )
+    return loaded
 
 
 def _script_table(source: Source, layout: Layout, settings: ScriptSettings) -> tuple[Table, bool]:

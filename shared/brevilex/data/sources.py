@@ -13,7 +13,7 @@ import re
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,7 @@ from brevilex.data.packages import named_files
 MAX_BYTES = 2**30
 MAX_FOLDER_FILES = 100_000
 RESULT_FILE = "result.json"
+RESULT_FORMAT = 1
 
 _UNPACKERS: dict[re.Pattern[bytes], Callable[[io.BytesIO], io.BufferedIOBase]] = {
     re.compile(b"\x1f\x8b"): lambda stream: gzip.GzipFile(fileobj=stream),
@@ -59,16 +60,22 @@ class File:
         return _SUFFIXES.sub("", self.name) or self.name
 
     def unpacked(self) -> "File":
-        for magic, unpack in _UNPACKERS.items():
-            if magic.match(self.data):
-                try:
-                    data = unpack(io.BytesIO(self.data)).read(MAX_BYTES + 1)
-                except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-                    raise InputError(f"{self.name} is a damaged compressed file: {error}.") from None
-                if len(data) > MAX_BYTES:
+        packed = any(magic.match(self.data) for magic in _UNPACKERS)
+        return File(self.name, b"".join(self.blocks(MAX_BYTES + 1))) if packed else self
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """The unpacked content, a part at a time."""
+        packed = io.BytesIO(self.data)
+        stream = next(
+            (unpack(packed) for magic, unpack in _UNPACKERS.items() if magic.match(self.data)), packed
+        )
+        try:
+            while block := stream.read(size):
+                if stream.tell() > MAX_BYTES:
                     raise _too_large(self.name, " when unpacked")
-                return File(self.name, data)
-        return self
+                yield block
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise InputError(f"{self.name} is a damaged compressed file: {error}.") from None
 
     def text(self, encoding: str | None = None) -> str:
         """The unpacked text, with every kind of line ending made a newline."""
@@ -114,9 +121,16 @@ class Folder:
         members = sorted(members)
         if RESULT_FILE in members:
             try:
-                listed = {RESULT_FILE, *json.loads(read(RESULT_FILE))["files"]}
+                record = json.loads(read(RESULT_FILE))
+                is_newer = record["format"] > RESULT_FORMAT
+                listed = set() if is_newer else {RESULT_FILE, *record["files"]}
             except (ValueError, KeyError, TypeError, RecursionError):
                 raise InputError(f"{name}: {RESULT_FILE} is damaged, or not from Brevilex.") from None
+            if is_newer:
+                raise InputError(
+                    f"{name} has format {record['format']}, and this version reads up to format "
+                    f"{RESULT_FORMAT}. Upgrade Brevilex to open it."
+                )
             members = [member for member in members if member in listed]
         files, size = {}, 0
         for member in members:

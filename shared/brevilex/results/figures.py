@@ -2,6 +2,8 @@
 
 import functools
 import io
+import logging
+import re
 import threading
 import warnings
 from collections.abc import Sequence
@@ -19,6 +21,7 @@ _FALLBACK_FONTS = (
     *("Noto Sans", "Arial Unicode MS", "Segoe UI", "Nirmala UI"),
 )
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_MISSING = r"Glyph (\d+) .* missing from"
 _drawing = threading.Lock()  # matplotlib's settings are global
 
 
@@ -46,12 +49,19 @@ def _style() -> Any:
 
 def draw(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     images = {}
-    with _drawing, matplotlib.rc_context(_style()), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    with _drawing, matplotlib.rc_context(_style()), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _MISSING)
         canvas = Canvas(figsize=figure.size, layout="constrained")
         figure.draw(canvas)
         for format in formats:
             canvas.savefig(stream := io.BytesIO(), format=format, dpi=200, metadata=_UNDATED[format])
             canvas.set_layout_engine("none")  # one layout serves every format
             images[format] = stream.getvalue()
+    missing = {chr(int(found[1])) for item in caught if (found := re.match(_MISSING, str(item.message)))}
+    if missing and "pdf" in formats:
+        logging.getLogger(__name__).warning(
+            "figures/%s.pdf has boxes for %s, for want of a font. The SVG file keeps them as text.",
+            figure.name,
+            " ".join(sorted(missing)[:10]),
+        )
     return images

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import jinja2
 
 from brevilex.results.figures import draw
-from brevilex.results.report import Figure, Listing, show
+from brevilex.results.report import Alignments, Figure, Listing, show
 
 if TYPE_CHECKING:
     from brevilex.results.result import Result
@@ -26,6 +26,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters |= {"show": show, "base64": lambda data: base64.b64encode(data).decode()}
     environment.tests |= {
+        "alignments": lambda block: isinstance(block, Alignments),
         "figure": lambda block: isinstance(block, Figure),
         "listing": lambda block: isinstance(block, Listing),
     }

@@ -19,11 +19,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from brevilex.core.errors import InputError
-from brevilex.data.sources import RESULT_FILE, Folder, Source, checksums, load
+from brevilex.data.sources import RESULT_FILE, RESULT_FORMAT, Folder, Source, checksums, load
 from brevilex.results.folders import CHECKSUMS_FILE, write_folder
 from brevilex.results.report import Report
-
-FORMAT = 1
 
 Arrays: TypeAlias = Annotated[dict[str, NDArray[Any]], "safetensors"]
 """A field kept as `NAME.safetensors`."""
@@ -92,7 +90,7 @@ class Result(ABC):
             if kind != "summary" and getattr(self, name) is not None
         ]
         record = {
-            "format": FORMAT,
+            "format": RESULT_FORMAT,
             **{name: getattr(self, name) for name in ("command", "version", "options", "inputs")},
             "summary": _without_nan(self.summary),
             "warnings": self.warnings,
@@ -146,6 +144,7 @@ class Result(ABC):
         folder = load(source)
         if not isinstance(folder, Folder) or RESULT_FILE not in folder.files:
             raise InputError(f"{folder.name} is not a result. Name a folder that --out wrote.")
+        folder = Folder.read(folder.name, folder.files, folder.files.__getitem__)  # refuses a newer format
         try:
             return cls._from_files(folder.name, folder.files)
         except InputError:
@@ -162,8 +161,6 @@ class Result(ABC):
     @classmethod
     def _from_files(cls, name: str, files: Mapping[str, bytes]) -> Self:
         record = json.loads(files[RESULT_FILE])
-        if record["format"] > FORMAT:
-            raise InputError(f"{name} was written by Brevilex {record['version']}. Upgrade to read it.")
         values = {key: record[key] for key in ("command", "version", "options", "inputs", "warnings")}
         if record["summary"].keys() != set(cls.stored_as("summary")):
             raise InputError(f"{name} is a result of `{record['command']}`, which cannot be used here.")
