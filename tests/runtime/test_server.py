@@ -147,6 +147,13 @@ def test_bad_input_is_an_invalid_argument(server, inputs):
             client.run(phonotactics.analyze, [[("a", "1")] * 200 + [("ʃ" * 60, "ʃ" * 60)] * 100])
 
 
+def test_an_option_from_a_later_version_is_refused(server):
+    request = phonotactics_pb2.PhonotacticsTrainRequest(lexicon=Input(text="ab"))
+    request.reading.MergeFromString(b"\xf8\x07\x01")  # field 127
+    code, message = failure(server, "PhonotacticsService/Train", request)
+    assert (code, "Upgrade the server" in message) == (Code.INVALID_ARGUMENT, True)
+
+
 def test_the_server_opens_no_path(server, inputs):
     path = str(inputs / "tiny_lexicon.txt")
     for lexicon in (Input(name=path), Input(file_id=path), Input(folder_id=str(inputs))):

@@ -97,9 +97,8 @@ class Client:
         request = self._request(method, arguments, run)
         context.check_cancelled()
         if not (method.is_long or run.request_id):
-            return self.store.download_result(
-                self._server.ask(method.descriptor, request, None).result, whole=whole
-            )
+            response = self._server.ask(method.descriptor, request, timeout=None)
+            return self.store.download_result(response.result, whole=whole)
         operation = self._server.ask(method.descriptor, request) if method.is_long else self._submit(request)
         try:
             operation = self._follow(operation, context)
@@ -176,6 +175,5 @@ class Client:
             if not operation.done:  # a busy server answers without waiting
                 context.cancelled.wait(asked + _POLL_SECONDS - time.monotonic())
         if operation.HasField("error"):
-            error = RelayedError(operation.error)
-            raise self._server.error(error.code, str(error))
+            raise self._server.error(RelayedError(operation.error).code, operation.error.message)
         return operation

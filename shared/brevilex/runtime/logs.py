@@ -1,4 +1,4 @@
-"""Logs as lines of JSON on standard error, with no secret in them."""
+"""Logs on standard error, with no secret in them."""
 
 import json
 import logging
@@ -24,6 +24,11 @@ class _JsonLines(logging.Formatter):
         return json.dumps(entry)
 
 
+class _Text(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _redacted(super().format(record))
+
+
 def _redacted(text: str) -> str:
     for name in _SECRETS:
         if secret := os.environ.get(name, "").strip():
@@ -32,8 +37,16 @@ def _redacted(text: str) -> str:
 
 
 def log_as_json() -> None:
+    _log_with(_JsonLines())
+
+
+def log_as_text() -> None:
+    _log_with(_Text())
+
+
+def _log_with(formatter: logging.Formatter) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines())
+    handler.setFormatter(formatter)
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)

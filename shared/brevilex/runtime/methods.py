@@ -9,11 +9,12 @@ from typing import Any
 from google.longrunning import operations_pb2
 from google.protobuf import message_factory
 from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from brevilex.core.errors import InputError, suggest
 from brevilex.core.services import import_service
 from brevilex.data.sources import File, Folder
-from brevilex.results.analysis import Analysis, analyses_of
+from brevilex.results.analysis import Analysis, analyses_of, version
 from brevilex.results.result import Result
 from brevilex.v1.common_pb2 import Input, ResultFolder
 
@@ -84,6 +85,11 @@ class Method:
         """Checked arguments, exactly as a local call would get them."""
         given = {}
         for part in _parts(request):
+            if len(UnknownFieldSet(part)):  # to pass over an option would be to answer another question
+                raise InputError(
+                    f"The request has an option that {self.analysis.command} lacks in Brevilex {version()}. "
+                    "Upgrade the server."
+                )
             for field, value in part.ListFields():
                 if field.message_type is Input.DESCRIPTOR:
                     fetched = [fetch(item, field.name) for item in (value if field.is_repeated else [value])]

@@ -18,7 +18,7 @@ from brevilex.core.context import Cluster, Context
 from brevilex.runtime.contents import Contents
 from brevilex.runtime.execution import Executor
 from brevilex.runtime.heartbeat import heartbeat
-from brevilex.runtime.logs import log, log_as_json
+from brevilex.runtime.logs import log, log_as_json, log_as_text
 from brevilex.runtime.methods import Method, methods_of
 from brevilex.runtime.records import Record
 from brevilex.runtime.status import OBSTACLES, telling_obstacles
@@ -87,7 +87,10 @@ def main(location: str, *services: str) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     answers = os.dup(1)
     os.dup2(2, 1)  # what a library prints is no answer
-    log_as_json()
+    if services:
+        log_as_json()
+    else:  # a sweep names none, and writes to a person's terminal
+        log_as_text()
     orders: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def listen() -> None:

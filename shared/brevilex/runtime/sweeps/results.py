@@ -44,7 +44,7 @@ class Sweep(Result):
             sections.append(Section("Across the grid", [Figure("sweep", caption, self._draw, size)]))
         sections.append(Section("Runs", [Listing("Each run's whole result is in runs/NUMBER.", self.runs)]))
         method = (
-            f"`brevilex {self.analysis}` was run once for each combination of {show(self.axes)}. Runs share "
+            f"brevilex {self.analysis} was run once for each combination of {show(self.axes)}. Runs share "
             "a seed unless the grid varies it, and no correction is made for comparing many runs."
         )
         return Report(f"Sweep of {self.analysis}", finding, sections, [method], [])
