@@ -14,6 +14,7 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.measuring import cpu_seconds, peak_megabytes, reference_data
 from brevilex import phonotactics
+from brevilex.phonotactics.examples import invented_text
 from brevilex.phonotactics.model import _opened
 from brevilex.stats.intervals import mean_interval
 
@@ -81,7 +82,16 @@ def neighbors(_: Path) -> None:
         f"neighbours: {seconds:.3f} s; cdist {their_seconds:.2f} s; {their_seconds / seconds:.0f} times "
         "faster"
     )
-    print(f"  with OLD20: {cpu_seconds(lambda: phonotactics.neighbors(words))[0]:.1f} s")
+    seconds, result = cpu_seconds(lambda: phonotactics.neighbors(words), 3)
+    their_seconds, distances = cpu_seconds(
+        lambda: process.cdist(words, words, scorer=Levenshtein.distance, dtype=np.uint8)
+    )
+    nearest = np.sort(distances[::50], axis=1)[:, 1:21]
+    assert np.allclose(result.neighborhoods["old20"][::50].to_numpy(), nearest.mean(axis=1))
+    print(
+        f"  with OLD20: {seconds:.2f} s; cdist's distances alone {their_seconds:.2f} s; "
+        f"{their_seconds / seconds:.1f} times faster"
+    )
 
 
 def study(folder: Path) -> None:
@@ -123,14 +133,10 @@ def recurrent(_: Path) -> None:
 def surprisal(folder: Path) -> None:
     """Words drawn independently by their Lithuanian frequencies repeat fewer n-grams than real text does."""
     words, counts = zip(*(line.split(" ") for line in lines("lt_full.txt.xz")), strict=True)
-    vocabulary = pl.DataFrame({"word": words, "count": map(float, counts)}).filter(
-        pl.col("word").str.contains(r"^\p{L}+$")
-    )
-    rng, chances = np.random.default_rng(0), (vocabulary["count"] / vocabulary["count"].sum()).to_numpy()
+    lexicon = pl.DataFrame({"word": words, "frequency": map(float, counts)})
+    lexicon, rng = lexicon.filter(pl.col("word").str.contains(r"^\p{L}+$")), np.random.default_rng(0)
     with (folder / "text.txt").open("w", encoding="utf-8") as stream:
-        for _ in range(50):
-            drawn = vocabulary["word"].gather(rng.choice(len(chances), 10**6, p=chances))
-            stream.write(drawn.reshape((-1, 20)).arr.join(" ").str.join("\n").item() + "\n")
+        stream.writelines(invented_text(lexicon, 10**6, rng) for _ in range(50))
     seconds, result = cpu_seconds(lambda: phonotactics.surprisal(folder / "text.txt"))
     print(f"surprisal of {result.tokens:,} tokens: {seconds:.0f} s")
 

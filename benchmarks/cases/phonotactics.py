@@ -60,13 +60,13 @@ def _score(size: Size, folder: Path) -> Job:
 
 
 def _sample(size: Size, folder: Path) -> Job:
-    count = _scaled(size, 5000, 20)
+    count = _scaled(size, 2000, 20)
     return Job(f"{count:,} nonwords", [_model(size, folder)], {"count": count})
 
 
 def _behavior(size: Size, folder: Path) -> Job:
     """Invented times, five for each item."""
-    items = frequency_list("fi", _scaled(size, 3000)).select("word")
+    items = frequency_list("fi", _scaled(size, 2000)).select("word")
     trials = pl.concat([items] * (1 if size == "small" else 5))
     noise = np.random.default_rng(1).normal(0, 80, len(trials))
     trials = trials.with_columns(rt=(500 + 15 * pl.col("word").str.len_chars() + noise).round())

@@ -39,7 +39,7 @@ def test_information_alone_does_not_beat_length_in_french_lexical_decision(refer
     result = phonotactics.behavior(
         phonotactics.train(words), data / "human/FLP.pseudowords.csv.xz", resamples=40
     )
-    found = [result.rho_pic, result.rho_length, result.partial_rho_pic, result.r2_length, result.r2_with_pic]
+    found = [result.rho_pic, result.rho_length, result.partial_rho_pic, result.r2_length, result.r2_both]
     assert found == pytest.approx([-0.033, 0.237, -0.409, 0.052, 0.207], abs=0.001)
     assert result.predictors["advantage_high"][0] < 0
 
@@ -69,7 +69,7 @@ def test_trials_are_averaged_and_length_is_controlled():
     assert result.scores["response"][0] == 100 * len(items[0]) + 0.5
     assert (result.items, result.rho_pic > 0.8) == (len(items), True)
     assert result.predictors["partial_rho_low"][0] < 0 < result.predictors["partial_rho_high"][0]
-    assert math.isclose(result.r2_with_pic, result.r2_length, abs_tol=1e-4)
+    assert math.isclose(result.r2_both, result.r2_length, abs_tol=1e-4)
     with pytest.raises(InputError, match="never seen"):
         phonotactics.behavior(model, {word.upper(): len(word) for word in items})
 

@@ -2376,7 +2376,7 @@ class PhonotacticsBehaviorResponse(_message.Message):
     RHO_LENGTH_FIELD_NUMBER: _builtins.int
     PARTIAL_RHO_PIC_FIELD_NUMBER: _builtins.int
     R2_LENGTH_FIELD_NUMBER: _builtins.int
-    R2_WITH_PIC_FIELD_NUMBER: _builtins.int
+    R2_BOTH_FIELD_NUMBER: _builtins.int
     PREDICTORS_FIELD_NUMBER: _builtins.int
     items: _builtins.int
     """Distinct forms with a response."""
@@ -2390,7 +2390,7 @@ class PhonotacticsBehaviorResponse(_message.Message):
     """With length partialled out."""
     r2_length: _builtins.float
     """Of a line on length."""
-    r2_with_pic: _builtins.float
+    r2_both: _builtins.float
     """Of a plane on length and held-out bits."""
     @_builtins.property
     def result(self) -> _common_pb2.ResultFolder:
@@ -2410,21 +2410,21 @@ class PhonotacticsBehaviorResponse(_message.Message):
         rho_length: _builtins.float | None = ...,
         partial_rho_pic: _builtins.float | None = ...,
         r2_length: _builtins.float | None = ...,
-        r2_with_pic: _builtins.float | None = ...,
+        r2_both: _builtins.float | None = ...,
         predictors: _abc.Iterable[Global___PhonotacticsBehaviorResponse.Predictor] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "_partial_rho_pic", b"_partial_rho_pic", "_r2_length", b"_r2_length", "_r2_with_pic", b"_r2_with_pic", "_response", b"_response", "_rho_length", b"_rho_length", "_rho_pic", b"_rho_pic", "items", b"items", "partial_rho_pic", b"partial_rho_pic", "r2_length", b"r2_length", "r2_with_pic", b"r2_with_pic", "response", b"response", "result", b"result", "rho_length", b"rho_length", "rho_pic", b"rho_pic"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "_partial_rho_pic", b"_partial_rho_pic", "_r2_both", b"_r2_both", "_r2_length", b"_r2_length", "_response", b"_response", "_rho_length", b"_rho_length", "_rho_pic", b"_rho_pic", "items", b"items", "partial_rho_pic", b"partial_rho_pic", "r2_both", b"r2_both", "r2_length", b"r2_length", "response", b"response", "result", b"result", "rho_length", b"rho_length", "rho_pic", b"rho_pic"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "_partial_rho_pic", b"_partial_rho_pic", "_r2_length", b"_r2_length", "_r2_with_pic", b"_r2_with_pic", "_response", b"_response", "_rho_length", b"_rho_length", "_rho_pic", b"_rho_pic", "items", b"items", "partial_rho_pic", b"partial_rho_pic", "predictors", b"predictors", "r2_length", b"r2_length", "r2_with_pic", b"r2_with_pic", "response", b"response", "result", b"result", "rho_length", b"rho_length", "rho_pic", b"rho_pic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "_partial_rho_pic", b"_partial_rho_pic", "_r2_both", b"_r2_both", "_r2_length", b"_r2_length", "_response", b"_response", "_rho_length", b"_rho_length", "_rho_pic", b"_rho_pic", "items", b"items", "partial_rho_pic", b"partial_rho_pic", "predictors", b"predictors", "r2_both", b"r2_both", "r2_length", b"r2_length", "response", b"response", "result", b"result", "rho_length", b"rho_length", "rho_pic", b"rho_pic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__items: _TypeAlias = _typing.Literal["items"]  # noqa: Y015
     _WhichOneofArgType__items: _TypeAlias = _typing.Literal["_items", b"_items"]  # noqa: Y015
     _WhichOneofReturnType__partial_rho_pic: _TypeAlias = _typing.Literal["partial_rho_pic"]  # noqa: Y015
     _WhichOneofArgType__partial_rho_pic: _TypeAlias = _typing.Literal["_partial_rho_pic", b"_partial_rho_pic"]  # noqa: Y015
+    _WhichOneofReturnType__r2_both: _TypeAlias = _typing.Literal["r2_both"]  # noqa: Y015
+    _WhichOneofArgType__r2_both: _TypeAlias = _typing.Literal["_r2_both", b"_r2_both"]  # noqa: Y015
     _WhichOneofReturnType__r2_length: _TypeAlias = _typing.Literal["r2_length"]  # noqa: Y015
     _WhichOneofArgType__r2_length: _TypeAlias = _typing.Literal["_r2_length", b"_r2_length"]  # noqa: Y015
-    _WhichOneofReturnType__r2_with_pic: _TypeAlias = _typing.Literal["r2_with_pic"]  # noqa: Y015
-    _WhichOneofArgType__r2_with_pic: _TypeAlias = _typing.Literal["_r2_with_pic", b"_r2_with_pic"]  # noqa: Y015
     _WhichOneofReturnType__response: _TypeAlias = _typing.Literal["response"]  # noqa: Y015
     _WhichOneofArgType__response: _TypeAlias = _typing.Literal["_response", b"_response"]  # noqa: Y015
     _WhichOneofReturnType__rho_length: _TypeAlias = _typing.Literal["rho_length"]  # noqa: Y015
@@ -2436,9 +2436,9 @@ class PhonotacticsBehaviorResponse(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__partial_rho_pic) -> _WhichOneofReturnType__partial_rho_pic | None: ...
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__r2_length) -> _WhichOneofReturnType__r2_length | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__r2_both) -> _WhichOneofReturnType__r2_both | None: ...
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__r2_with_pic) -> _WhichOneofReturnType__r2_with_pic | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__r2_length) -> _WhichOneofReturnType__r2_length | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__response) -> _WhichOneofReturnType__response | None: ...
     @_typing.overload

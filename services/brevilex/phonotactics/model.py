@@ -187,4 +187,5 @@ def _draw_losses(canvas: "Canvas", losses: pl.DataFrame) -> None:
         for column, color in zip(("training_bits", "development_bits"), PALETTE, strict=False):
             axes.plot(network["epoch"].to_numpy(), network[column].to_numpy(), ".-", color=color)
     axes.legend(["Training", "Development"])
-    axes.set(xlabel="Epoch", ylabel="Bits for a word")
+    axes.locator_params(axis="x", integer=True)
+    axes.set(xlabel="Epoch", ylabel="Mean information content of a word (bits)")

@@ -18,12 +18,12 @@ from brevilex.data.sources import Source
 from brevilex.phonotactics.inputs import side_settings, word_table
 from brevilex.phonotactics.reports import draw_by_length
 from brevilex.results.analysis import analysis
-from brevilex.results.report import Figure, Listing, Report, Section, show
+from brevilex.results.report import Figure, Listing, Report, Section
 from brevilex.results.result import Result
 from brevilex.sequences.packed import Packed, pack
 
 Integers = NDArray[np.int64]
-MAX_COMPARISONS = 2 * 10**10
+MAX_COMPARISONS = 25 * 10**10
 MAX_PAIRS = 5_000_000
 NEAREST = 20
 _BLOCK_COMPARISONS = 1 << 22
@@ -61,7 +61,7 @@ def neighbors(
         lexicon: A word list, with frequencies if the neighbours' are wanted. Reading options describe it.
         words: The words or nonwords to describe. By default, those of the lexicon.
         distance: How many insertions, deletions and substitutions away a neighbour may be.
-        old20: Give the mean distance to the 20 nearest words, which takes most of the time.
+        old20: Give the mean distance to the 20 nearest words, which takes most of the time in a large job.
     """
     from brevilex.sequences.neighbors import cohort_sizes
 
@@ -229,16 +229,22 @@ class _Tally:
 def _report(result: Neighbors) -> Report:
     table, distance = result.neighborhoods, result.options["distance"]
     finding = (
-        f"Among {result.lexicon_forms:,} forms, the {result.words:,} words have "
-        f"{show(result.mean_neighbors)} neighbours on average within {distance} edit{'s' * (distance > 1)}, "
-        f"and {result.without_neighbors:,} have none."
+        f"Among {result.lexicon_forms:,} forms, a word has {result.mean_neighbors:.2f} neighbours on average "
+        f"within {distance} edit{'s' * (distance > 1)}. There are none for {result.without_neighbors:,} of "
+        f"the {result.words:,}."
     )
     if not math.isnan(result.mean_old20):
-        finding += f" Their mean OLD20 is {result.mean_old20:.2f}."
+        finding += f" The mean distance to the {NEAREST} nearest forms (OLD20) is {result.mean_old20:.2f}."
     figure = Figure(
         "neighbors",
-        "Short words have more neighbours, so compare words of one length. The band holds the middle half.",
-        partial(draw_by_length, words=table.drop_nulls("neighbors"), column="neighbors", label="Neighbours"),
+        "The mean at each length, in a band that holds the middle half of the words. Short words usually "
+        "have more neighbours, so compare words of one length.",
+        partial(
+            draw_by_length,
+            words=table.drop_nulls("neighbors"),
+            column="neighbors",
+            label="Neighbours (forms)",
+        ),
     )
     sections = [Section("Neighbourhoods", [figure, Listing("In the order of the input.", table, limit=1000)])]
     if result.pairs is not None:

@@ -67,10 +67,12 @@ def surprisal(
         smoothing: `none` takes plain proportions in sample, as the original study did, and needs a huge
             corpus.
         folds: Score each part of the corpus with a model of the others. 5 by default; 0 scores in sample.
-        language_model: An ARPA or binary KenLM model to score with, in place of models of the corpus.
+        language_model: An ARPA or binary KenLM model to score with, in place of models of the corpus. It
+            needs the `kenlm` extra.
         lowercase: Count `The` as `the`.
         language: The rule for lower case, where tr and az have their own.
-        joiners: Which of ' - and · may stand inside a word. By default words are runs of letters.
+        joiners: Which of ' - and · may stand inside a word. By default words are runs of letters, so
+            `don't` is two.
     """
     context, smoothed = settings["context"], smoothing != "none"
     if language_model is not None:
@@ -181,7 +183,8 @@ def _report(result: Surprisal) -> Report:
         finding += (
             f" Among {row['words']:,} words seen at least {RELIABLE_COUNT} times, length correlates "
             f"{show(row['rho_length'])} with surprisal (95% interval {show(row['rho_length_low'])} to "
-            f"{show(row['rho_length_high'])}), and {show(row['rho_rarity_length'])} with rarity alone."
+            f"{show(row['rho_length_high'])}), and {show(row['rho_rarity_length'])} with rarity. "
+            f"Among equally rare words, it correlates {show(row['partial_rho_length'])} with surprisal."
         )
     if row["measure"] == "model":
         model = "The probabilities are those of the given language model."

@@ -63,15 +63,18 @@ def prepare(
 
     Args:
         corpus: Files of running text, or of words with counts. Their counts are added.
-        format: Which of the two they are; recognised by default.
+        format: Which of the two they are. By default, a file is counts if most lines begin or end with a
+            number other than their own.
         lowercase: Count `The` as `the`.
         language: The rule for lower case, where tr and az have their own. By default that of the
             dictionary or the voice.
-        joiners: Which of ' - and · may stand inside a word. By default words are runs of letters.
-        dictionary: Keep the words that this aspell dictionary accepts, such as en or pt_BR.
+        joiners: Which of ' - and · may stand inside a word. By default words are runs of letters, so
+            `don't` is two.
+        dictionary: Keep the words that this aspell dictionary, such as en or pt_BR, accepts in lower case
+            or, in German, with a capital.
         word_list: Keep the words in this list.
         top: Keep only so many of the most frequent words, after filtering.
-        voice: Add transcriptions by this espeak-ng voice, such as en-us or de.
+        voice: Add transcriptions by this espeak-ng voice, such as en-us or de, without stress.
     """
     context = settings["context"]
     dictionary = None if dictionary is None else programs.installed_dictionary(dictionary)

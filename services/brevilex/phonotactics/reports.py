@@ -52,6 +52,7 @@ def draw_histogram(canvas: "Canvas", table: pl.DataFrame, labels: list[str], uni
     for counts, label, color in zip(table.drop("low", "high"), labels, PALETTE, strict=False):
         axes.stairs(counts.to_numpy(), edges, label=label, color=color, fill=True, alpha=0.55)
     axes.legend()
+    axes.locator_params(axis="y", integer=table.dtypes[-1].is_integer())
     axes.set(xlabel="Information content (bits)", ylabel=unit)
 
 

@@ -36,22 +36,12 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 MIN_ITEMS = 8
 _POSITIONAL = ("positional_unigram", "positional_bigram")
+_RATINGS = ("response", "rating", "meanrating", "likertrating", "wordlikeness", "acceptability", "judgment")
 _LAYOUT = Layout(
     {
         "word": LAYOUT.roles["word"],
         "transcription": LAYOUT.roles["transcription"],
-        "response": [
-            *(
-                "response",
-                "rating",
-                "meanrating",
-                "likertrating",
-                "wordlikeness",
-                "acceptability",
-                "judgment",
-            ),
-            *("rt", "meanrt", "rtms", "reactiontime", "responsetime", "latency"),
-        ],
+        "response": [*_RATINGS, "rt", "meanrt", "rtms", "reactiontime", "responsetime", "latency"],
     },
     textual=("word", "transcription"),
 )
@@ -68,7 +58,7 @@ class Behavior(Result):
     rho_length: float
     partial_rho_pic: float
     r2_length: float
-    r2_with_pic: float
+    r2_both: float
     predictors: pl.DataFrame
     scores: pl.DataFrame
 
@@ -147,7 +137,7 @@ def behavior(
         rho_length=rows[0]["rho_length"],
         partial_rho_pic=rows[0]["partial_rho"],
         r2_length=rows[0]["r2_length"],
-        r2_with_pic=rows[0]["r2_both"],
+        r2_both=rows[0]["r2_both"],
         predictors=pl.DataFrame(rows),
         scores=items,
     )
@@ -243,7 +233,7 @@ def _report(result: Behavior) -> Report:
         finding += (
             f" and {show(result.rho_length)} with length. At equal length, its correlation with information "
             f"content is {estimate('partial_rho')}, and R² goes from {show(result.r2_length)} with length to "
-            f"{show(result.r2_with_pic)} with both."
+            f"{show(result.r2_both)} with both."
         )
     figure = Figure(
         "responses",
@@ -290,4 +280,4 @@ def _draw(canvas: "Canvas", items: pl.DataFrame, predictor: str, response: str) 
         axes.plot(
             [x[rows].mean() for rows in tenths], [y[rows].mean() for rows in tenths], "o-", color=PALETTE[0]
         )
-        axes.set(xlabel=f"Bits{note}", ylabel=f"{response[:40]}{note}")
+        axes.set(xlabel=f"Information content{note} (bits)", ylabel=f"{response[:40]}{note}")

@@ -78,9 +78,10 @@ def sample(
         length: The number of symbols.
         min_length: The fewest symbols.
         max_length: The most symbols.
-        pattern: Such as `CVC`, `st*` or `[pb]?V*`. C is a consonant, V a vowel, ? any symbol, * any run of
-            symbols, and square brackets hold a choice.
-        vowels: What V stands for. By default the vowels of IPA, ARPAbet, Latin, Greek and Cyrillic.
+        pattern: Such as `CVC`, `st*` or `[pb]?V*`. C is a consonant, V a vowel, ? any symbol, one * any run
+            of symbols, and square brackets hold a choice. Put spaces between phones, and write ARPAbet's V
+            as `[V]`.
+        vowels: What V stands for. By default the vowels of IPA, ARPAbet, Latin (with y), Greek and Cyrillic.
         min_bits: The least information content, on the scale of `held_out_bits`.
         max_bits: The most information content.
         match: Real words. Each gets nonwords of its length and held-out bits. Reading options describe it.
@@ -229,14 +230,12 @@ def _all_matched(table: pl.DataFrame, tolerance: float) -> pl.DataFrame:
 
 
 def _report(result: Sample) -> Report:
-    finding = f"{result.count:,} nonwords have {result.mean_held_out_bits:.1f} bits on average."
+    finding = f"The {result.count:,} nonwords have {result.mean_held_out_bits:.1f} bits on average."
     caption = "The nonwords beside the lexicon's words, each of which is scored as if it were unseen."
     figures = [Figure("bits", caption, partial(_draw_shares, table=result.histogram))]
     if "matched_bits" in result.nonwords:
-        finding += (
-            f" Each has the length of its word, and differs from it by {result.mean_difference_bits:+.2f} "
-            f"bits on average and {np.abs(result.nonwords['difference_bits'].to_numpy()).max():.2f} at most."
-        )
+        furthest = np.abs(result.nonwords["difference_bits"].to_numpy()).max()
+        finding += f" Each has the length of its word, and differs from it by {furthest:.2g} bits at most."
         caption = "Each nonword against its word. The line is a perfect match."
         figures.insert(0, Figure("matches", caption, partial(_draw_matches, table=result.nonwords)))
     widened = (

@@ -19,7 +19,7 @@ from brevilex.phonotactics import reports
 from brevilex.phonotactics.inputs import word_table
 from brevilex.phonotactics.model import Model, open_model
 from brevilex.results.analysis import analysis
-from brevilex.results.report import Figure, Listing, Report, Section, show
+from brevilex.results.report import Figure, Listing, Report, Section
 from brevilex.results.result import Result
 from brevilex.sequences.packed import Packed
 
@@ -177,11 +177,11 @@ def _symbol_table(
 
 def _report(result: Scores) -> Report:
     scores = result.scores
-    finding = f"{result.words:,} words have a mean information content of {show(result.mean_pic_bits)} bits."
+    finding = f"{result.words:,} words have a mean information content of {result.mean_pic_bits:.2f} bits."
     if result.in_training:
         finding += (
             f" The model was trained on {result.in_training:,} of them; with each left out of training, "
-            f"the mean is {show(result.mean_held_out_bits)}."
+            f"the mean is {result.mean_held_out_bits:.2f}."
         )
     figure = Figure(
         "scores",

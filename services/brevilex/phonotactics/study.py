@@ -102,7 +102,7 @@ def analyze(
         preset: `published` repeats Meylan and Griffiths (2017): order 3, in sample, and 99% intervals from
             2,500 resamples. Options that are given override it.
         order: The longest n-gram of the model. 5 by default.
-        top: How many of the most frequent words to train on and analyse.
+        top: How many of the most frequent words to train on and analyse. Ties keep the file's order.
         folds: Score each word with a model of the other folds. 10 by default; 0 scores in sample.
         end_marker: Count the bits of the word's end.
         resamples: Bootstrap resamples of the words, for intervals. 1,000 by default; 0 gives none.
@@ -115,7 +115,7 @@ def analyze(
         monomorphemic: For each lexicon in turn, a list of the only words to train on and analyse.
         stem_length: Keep words that share so many first symbols in one fold, so that none is scored by a
             model of its own inflections.
-        model: An n-gram model, or a small recurrent network for each fold, which needs PyTorch and minutes.
+        model: An n-gram model, or a small recurrent network for each fold, which needs the `neural` extra.
         epochs: For `rnn`: passes over the lexicon, 10 by default.
         device: For `rnn`: where to train.
     """

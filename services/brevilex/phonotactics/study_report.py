@@ -70,6 +70,7 @@ def of_study(study: "Study") -> Report:
     return Report(
         title="Frequency, length and information content",
         finding=_study_finding(study, level)
+        + _context_finding(study.in_context)
         + " The model is token-weighted, which is circular." * (study.options["weights"] == "tokens"),
         sections=[
             *sections,
@@ -144,15 +145,27 @@ def _study_finding(study: "Study", level: str) -> str:
     finding = f"In the {row['words']:,} most frequent words of {row['lexicon']}, frequency correlates {rhos}."
     if np.isnan(row["difference_low"]):
         return finding
+    verdict = "Neither is clearly the better guide"
+    if row["difference_high"] < 0 and row["rho_pic"] < 0:
+        verdict = "Information content is the better guide"
+    elif row["difference_low"] > 0 and row["rho_length"] < 0:
+        verdict = "Length is the better guide"
     return (
-        f"{finding} The difference is {show(row['difference'])} "
+        f"{finding} {verdict} to which words are rare: the difference is {show(row['difference'])} "
         f"({level} interval {show(row['difference_low'])} to {show(row['difference_high'])})."
     )
 
 
+def _context_finding(table: pl.DataFrame | None) -> str:
+    if table is None:
+        return ""
+    pic, length = (show(float(table[name].to_numpy().mean())) for name in ("rho_pic", "rho_length"))
+    return f" Surprisal in context correlates {pic} with information content and {length} with length."
+
+
 def _draw_correlations(canvas: "Canvas", table: pl.DataFrame, target: str) -> None:
     panels = canvas.subplots(1, 2, sharey=True)
-    table = table.sort("rho_pic", descending=True)
+    table = table.sort(pl.col("rho_pic").abs())
     rows = np.arange(len(table))
     for panel, column, label, color, marker in _MARKS:
         if column in table and table[column].is_not_nan().any():

@@ -43,7 +43,7 @@ def train(
 
     Args:
         lexicon: A word list, or a table with words or transcriptions.
-        model: An n-gram model, or small recurrent networks, which need PyTorch and minutes.
+        model: An n-gram model, or small recurrent networks, which need the `neural` extra and minutes.
         order: The longest n-gram. Each symbol is predicted from up to one fewer before it.
         estimator: Interpolated modified Kneser-Ney. `lmplz` repeats KenLM's variant of it, whose
             discounts depend on the order of the lines.
@@ -51,7 +51,7 @@ def train(
         folds: For `rnn`: how many networks, each trained without one fold of the lexicon. 5 by default.
         device: For `rnn`: where to train.
         positional_weights: What a word counts for in the positional scores. Vitevitch and Luce take the
-            logarithm of its frequency.
+            logarithm of its frequency, which must be a count.
     """
     from brevilex.sequences.lookup import sequence_hashes
     from brevilex.sequences.ngram import end_bits, word_bits
@@ -130,10 +130,10 @@ def _train_ngrams(
         held_out = leave_one_out_bits(trie, visits, sequences, fitted)
 
     fallback_orders = (np.flatnonzero(fitted.fell_back) + 1).tolist()
-    if fallback_orders:
+    if fallback_orders and (order == 1 or fallback_orders != [1]):  # a small alphabet has no rare symbols
         context.warn(
             f"Too few rare n-grams to estimate discounts at order {', '.join(map(str, fallback_orders))}, so "
-            f"the fallback {FALLBACK_DISCOUNTS} was used. That is usual at order 1."
+            f"the fallback {FALLBACK_DISCOUNTS} was used. That is usual in a small lexicon."
         )
     discounts = {
         "order": range(1, order + 1),

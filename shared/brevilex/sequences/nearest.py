@@ -18,6 +18,7 @@ Integers = NDArray[np.int64]
 Symbols = NDArray[np.int32]
 _FARTHEST = 254
 """Bounds are bytes, so larger ones are cut to this."""
+_LANES = 64
 
 
 class Shelves(NamedTuple):
@@ -93,29 +94,35 @@ def _select(bounds: NDArray[np.uint8], wanted: int, marks: Integers, chosen: Int
     return count
 
 
-@kernel(inline="always")
-def _distance(
-    matches: Integers, length: int, symbols: Symbols, first: int, stop: int, carries: Integers
-) -> int:
-    """Myers's (1999) bit-vector algorithm, on 64 symbols of the query at a time.
+@kernel
+def _measure(matches: Integers, length: int, shelf: Symbols, chosen: Integers, work: Integers) -> Integers:
+    """The query's distance to some rows of a shelf, by Myers's (1999) bit-vector algorithm.
 
-    `matches` marks where the query has each symbol; its last column is for symbols beyond the query's.
+    `matches` marks where the query has each symbol, 64 places to a row; its last column is for all others.
+    The innermost loops run over the chosen rows, so that they become vector instructions.
     """
-    distance = stop - first
+    distances, equals, rises, falls, carries = work[0], work[1], work[2], work[3], work[4:]
+    lanes, other = (len(chosen) + 31) & -32, matches.shape[1] - 1
+    distances[:] = shelf.shape[1]
+    carries[: shelf.shape[1]] = 1
     for block in range((length + 63) >> 6):
-        rises, falls = -1, 0
-        for place in range(stop - first):
-            carry = carries[place] if block else 1
-            equal = matches[block, min(symbols[first + place], matches.shape[1] - 1)]
-            vertical, equal = equal | falls, equal | carry >> 1
-            horizontal = (((equal & rises) + rises) ^ rises) | equal
-            up, down = falls | ~(horizontal | rises), rises & horizontal
-            carries[place] = (up < 0) + 2 * (down < 0)
-            up, down = up << 1 | carry & 1, down << 1 | carry >> 1
-            rises, falls = down | ~(vertical | up), up & vertical
+        rises[:], falls[:] = -1, 0
+        for place in range(shelf.shape[1]):
+            for lane in range(len(chosen)):
+                symbol = min(shelf[np.uint64(chosen[lane]), place], other)
+                equals[lane] = matches[block, np.uint64(symbol)]  # unsigned indices need no check for a sign
+            for lane in range(lanes):
+                carry, rise, fall = carries[place, lane], rises[lane], falls[lane]
+                vertical, equal = equals[lane] | fall, equals[lane] | carry >> 1
+                horizontal = (((equal & rise) + rise) ^ rise) | equal
+                up, down = fall | ~(horizontal | rise), rise & horizontal
+                carries[place, lane] = (up < 0) + 2 * (down < 0)
+                up, down = up << 1 | carry & 1, down << 1 | carry >> 1
+                rises[lane], falls[lane] = down | ~(vertical | up), up & vertical
         unused = max(64 * (block + 1) - length, 0)
-        distance += _ones(rises << unused) - _ones(falls << unused)
-    return distance
+        for lane in range(lanes):
+            distances[lane] += _ones(rises[lane] << unused) - _ones(falls[lane] << unused)
+    return distances[: len(chosen)]
 
 
 @kernel
@@ -134,34 +141,33 @@ def _search(
     symbols, offsets, bags, starts, rows = lexicon
     longest, found = len(starts) - 2, 0
     bounds, marks = np.empty(len(rows), dtype=np.uint8), np.empty(len(rows) // 8 + 1, dtype=np.int64)
-    chosen, carries = np.empty(len(rows) + 8, dtype=np.int64), np.empty(longest, dtype=np.int64)
+    chosen, work = np.empty(len(rows) + 8, dtype=np.int64), np.zeros((4 + longest, _LANES), dtype=np.int64)
     for query in range(len(totals)):
         word = queries[query_offsets[query] : query_offsets[query + 1]]
         for place in range(len(word)):
             matches[place >> 6, word[place]] |= 1 << (place & 63)
-        tally, settled = np.zeros(max(longest, len(word), _FARTHEST) + 2, dtype=np.int64), 0
-        low = high = min(len(word), longest + 1)  # the lengths whose bounds are filled in
+        tally, settled = np.zeros(max(longest, len(word), _FARTHEST) + 1, dtype=np.int64), 0
         for level in range(_FARTHEST + 1):
-            reach = level if level < _FARTHEST else len(tally)
-            shortest, beyond = min(max(len(word) - reach, 0), low), min(len(word) + reach, longest) + 1
-            for length in range(shortest, beyond):
-                if not low <= length < high:
-                    shelf = slice(starts[length], starts[length + 1])
-                    _bound(query_bags[query], bags[shelf], length - len(word), bounds[shelf])
-            low, high = shortest, beyond
             settled += tally[level] * (level > 0)
-            for candidate in range(_select(bounds[starts[low] : starts[high]], level, marks, chosen)):
-                if settled >= count and level > radius:
-                    break
-                entry = starts[low] + chosen[candidate]
-                distance = _distance(matches, len(word), symbols, offsets[entry], offsets[entry + 1], carries)
-                tally[distance] += 1
-                settled += 0 < distance <= level
-                if 1 < distance <= radius:
-                    pairs[0, found], pairs[1, found], pairs[2, found] = query, rows[entry], distance
-                    found += 1
-            if settled + tally[level + 1] >= count and level >= radius:
+            if settled >= count and level > radius:
                 break
+            reach = level if level < _FARTHEST else len(tally)
+            for length in range(max(len(word) - reach, 0), min(len(word) + reach, longest) + 1):
+                first, stop = starts[length], starts[length + 1]
+                if abs(length - len(word)) >= level:  # newly within reach
+                    _bound(query_bags[query], bags[first:stop], length - len(word), bounds[first:stop])
+                shelf = symbols[offsets[first] : offsets[stop]].reshape((stop - first, length))
+                candidates, done = _select(bounds[first:stop], level, marks, chosen), 0
+                while done < candidates and (settled < count or level <= radius):
+                    some = chosen[done : min(done + _LANES, candidates)]
+                    for lane, distance in enumerate(_measure(matches, len(word), shelf, some, work)):
+                        tally[distance] += 1
+                        settled += 0 < distance <= level
+                        if 1 < distance <= radius:
+                            pairs[0, found], pairs[1, found] = query, rows[first + some[lane]]
+                            pairs[2, found] = distance
+                            found += 1
+                    done += _LANES
         totals[query] = _sum_of_least(tally, count)
         for place in range(len(word)):
             matches[place >> 6, word[place]] = 0
