@@ -81,8 +81,7 @@ class Calibration:
             return float(strayed @ strayed / 2 - np.log(truth.clip(1e-12)).sum())
 
         fitted = cls(minimize(loss, np.array(USUAL_COEFFICIENTS)).x.tolist(), usual_score)
-        # With few sets the prior is optimistic enough already.
-        return fitted._surer(_FINISHED_MODEL_GAIN * min(firsts[-1] / CALIBRATION_SETS, 1))
+        return fitted._surer(_FINISHED_MODEL_GAIN)
 
     def after_em(self, unlabeled: int, before: Judged, after: Judged) -> "Calibration":
         """For the model that EM made, given both models' candidates for some of the `unlabeled` sets."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from brevilex.reconstruction.evaluation import Evaluation
 
 METRIC_NAMES = {
-    "accuracy": "Share exactly right ↑",
+    "accuracy": "Exact matches (accuracy) ↑",
     "ted": "Edits per form (TED) ↓",
     "ter": "Edits per sound (TER) ↓",
     "fer": "Feature edits per segment (FER) ↓",
@@ -49,7 +49,8 @@ def of_evaluation(result: "Evaluation") -> Report:
     if result.comparisons["confidence"].count():
         error = (
             f"The expected calibration error is {result.calibration_error:.3f}: that is the mean gap between "
-            "confidence and accuracy in ten bins. On a few hundred sets, chance alone makes it about 0.05."
+            "confidence and accuracy in ten bins. Chance alone makes it about 0.05 on a few hundred sets, "
+            "and more on fewer."
         )
         calibration = [Section("Confidence", [error, reliability(result.comparisons)])]
     return Report(
@@ -78,7 +79,7 @@ def reliability(tested: pl.DataFrame) -> Figure:
     """Of a table with the columns `confidence` and `correct`."""
     caption = "Confidence against accuracy, with 95% intervals. Calibrated confidence lies on the diagonal."
     return Figure(
-        "calibration", caption, partial(_draw_reliability, tested=tested.drop_nulls("confidence")), (4.6, 3.2)
+        "calibration", caption, partial(_draw_reliability, tested=tested.drop_nulls("confidence")), (6.5, 3.4)
     )
 
 
@@ -92,7 +93,12 @@ def _draw_reliability(canvas: "Canvas", tested: pl.DataFrame) -> None:
     axes.plot([0, 1], [0, 1], "--", color=GRAY)
     axes.vlines(claimed, lows, highs, color=PALETTE[0])
     axes.plot(claimed, achieved, "o", color=PALETTE[0], clip_on=False)
-    axes.set(xlabel="Confidence", ylabel="Share exactly right", xlim=(0, 1), ylim=(0, 1))
+    axes.set(
+        xlabel="Confidence (estimated chance of being right)",
+        ylabel="Share exactly right",
+        xlim=(0, 1),
+        ylim=(0, 1),
+    )
 
 
 def _draw_metrics(canvas: "Canvas", metrics: pl.DataFrame) -> None:

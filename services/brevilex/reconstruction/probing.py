@@ -18,7 +18,7 @@ from brevilex.reconstruction.taught import untaught
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Report
 from brevilex.results.result import Result
-from brevilex.stats.intervals import percentile_interval
+from brevilex.stats.intervals import percentile_interval, proportion_interval
 
 if TYPE_CHECKING:
     from brevilex.reconstruction.dpd.engine import NeuralReconstructor
@@ -127,5 +127,7 @@ def _conditions(
         draws = (rng.integers(len(right), size=len(right)) for _ in range(_RESAMPLES if len(right) else 0))
         interval = percentile_interval([right[draw].sum() / tried[draw].sum() for draw in draws])
         accuracy = right.sum() / tried.sum() if len(right) else np.nan
+        if accuracy in (0, 1):  # every resample is then the same
+            interval = proportion_interval(round(accuracy) * len(right), len(right))
         table.append((condition, len(right), int(tried.sum()), float(accuracy), *interval))
     return pl.DataFrame(table, ["condition", "sets", "reflexes", "accuracy", "low", "high"], orient="row")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from brevilex.reconstruction.proposals import listed
 from brevilex.reconstruction.references import PANPHON
 from brevilex.reconstruction.reports import CHANNEL_METHOD, CONFIDENCE, share_with_interval
 from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 
 def of_reflexes(result: "Reflexes") -> Report:
-    finding = f"Predicted {result.predicted:,} missing forms in {result.languages.height} of the languages."
+    languages = listed(result.languages["language"].to_list())
+    finding = f"Predicted {result.predicted:,} missing forms in {languages}."
     sections = [
         Section("Predictions", [Listing("The best form for each gap.", result.reflexes, 1000), CONFIDENCE]),
         Section("Alternatives", [Listing("Ranked forms for each gap.", result.alternatives)]),

@@ -134,7 +134,7 @@ def _proposal_sections(best: pl.DataFrame, ranked: pl.DataFrame, calibrated: boo
                 CONFIDENCE if calibrated else neural.CONFIDENCE,
                 Figure("confidence", "How confident the model is in its best forms.", draw, (6.5, 2.6)),
                 Listing(
-                    "Alternatives for the most doubtful sets.",
+                    "The most doubtful sets, with any alternatives.",
                     doubtful.join(ranked, on="id", maintain_order="left_right"),
                 ),
             ],
@@ -145,5 +145,5 @@ def _proposal_sections(best: pl.DataFrame, ranked: pl.DataFrame, calibrated: boo
 def _draw_confidence(canvas: "Canvas", confidence: pl.Series) -> None:
     axes = canvas.subplots()
     axes.hist(confidence.to_numpy(), bins=20, range=(0, 1), edgecolor="white")
-    axes.set(xlabel="Confidence", ylabel="Cognate sets", xlim=(0, 1))
+    axes.set(xlabel="Confidence (estimated chance of being right)", ylabel="Cognate sets", xlim=(0, 1))
     axes.locator_params(axis="y", integer=True)

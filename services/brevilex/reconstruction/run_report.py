@@ -70,4 +70,4 @@ def _draw_systems(canvas: "Canvas", rows: pl.DataFrame) -> None:
     axes, rows = canvas.subplots(), rows.reverse()
     axes.plot(rows["mean"], rows["system"].to_list(), "o")
     axes.hlines(rows["system"].to_list(), rows["low"].to_numpy(), rows["high"].to_numpy())
-    axes.set_xlabel(f"{METRIC_NAMES[rows['metric'][0]]}, on the scale of the input")
+    axes.set_xlabel(METRIC_NAMES[rows["metric"][0]])
