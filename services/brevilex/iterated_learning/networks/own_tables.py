@@ -13,7 +13,7 @@ from brevilex.data.settings import NumberSettings
 from brevilex.data.sources import Source
 from brevilex.data.tables import Layout, Table, read_table
 from brevilex.iterated_learning.matrices import finish_whole
-from brevilex.iterated_learning.networks.results import DEFINITIONS, REFERENCE, draw_confidence
+from brevilex.iterated_learning.networks.results import CURVES_DRAWN, DEFINITIONS, REFERENCE, draw_confidence
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Figure, Listing, Report, Section
 from brevilex.results.result import Result
@@ -42,7 +42,8 @@ class TruthTables(Result):
     def report(self) -> Report:
         figure = Figure(
             "confidence",
-            "For a table of 0 and 1, the share of the models of each size in which it holds.",
+            "For a table of 0 and 1, the share of the models of each size in which it holds."
+            + f" The first {CURVES_DRAWN} are drawn." * (self.quantifiers.height > CURVES_DRAWN),
             lambda canvas: draw_confidence(canvas, self.confidence),
         )
         return Report(

@@ -40,7 +40,7 @@ DEFINITIONS = (
 
 _TRIALS_DRAWN = 10
 _POINTS_DRAWN = 500
-_CURVES_DRAWN = 200
+CURVES_DRAWN = 200
 _PANELS_DRAWN = 9
 _CONTROLS = (
     "Untrained networks show what the network's shape gives without any learning, and random truth tables "
@@ -244,7 +244,7 @@ class Quantifiers(Result):
 def draw_confidence(canvas: "Canvas", confidence: pl.DataFrame) -> None:
     """From a table that lists each quantifier's sizes in turn."""
     sizes = confidence["size"].unique().sort()
-    curves = confidence["confidence"].to_numpy().reshape(-1, len(sizes))[:_CURVES_DRAWN]
+    curves = confidence["confidence"].to_numpy().reshape(-1, len(sizes))[:CURVES_DRAWN]
     if "quantifier" in confidence.columns and len(curves) <= _PANELS_DRAWN:
         # Tables of 0 and 1 would hide one another on shared axes.
         columns = math.ceil(len(curves) ** 0.5)
