@@ -93,6 +93,13 @@ def test_the_gender_of_nouns_does_not_split_their_slots():
     assert "gender" in marked.warnings[0]
 
 
+def test_a_column_of_genders_is_no_slot():
+    wide = SMALL.pivot("tags", index="lemma", values="form")
+    marked = complexity(wide.with_columns(genus=pl.Series(list("mfnm" * 10))))
+    assert marked.systems.drop("system").equals(complexity(SMALL).systems.drop("system"))
+    assert "did not use 'genus'" in marked.warnings[0]
+
+
 def test_segments_cost_what_letters_do():
     spaced = SMALL.select(
         lexeme="lemma", cell="tags", phon_form=pl.col("form").str.replace_all("(.)", "${1}ʰ ")

@@ -12,7 +12,7 @@ from brevilex.core.errors import InputError, suggest
 from brevilex.data.paradigms import Paradigms
 from brevilex.data.paradigms_tags import slot_of
 from brevilex.morphology.forms import Floats, Forms, Integers, check_alphabet, pack_forms
-from brevilex.morphology.lexical_tags import without_lexical_tags
+from brevilex.morphology.lexical_features import without_label_slots, without_lexical_tags
 
 MIN_LEXEMES = 20
 MAX_SLOTS = 1000
@@ -91,21 +91,25 @@ def find_systems(
     keep_rare: bool = False,
 ) -> list[System]:
     """A system for each part of speech or, if `fixed`, only the complete paradigms of the commonest one."""
-    paradigms = paradigms if fixed else without_lexical_tags(paradigms, context)
+    if not fixed:
+        paradigms = without_label_slots(without_lexical_tags(paradigms, context), context)
     parts = [] if fixed else sorted(paradigms.forms["pos"].unique())
     groups = {name: paradigms.forms}
     if len(parts) > 1:
         groups = {f"{name}.{part or 'other'}": paradigms.forms.filter(pos=part) for part in parts}
-    systems, faults = [], []
+    systems, faults = [], {}
     for title, rows in groups.items():
         try:
             systems.append(_system(title, rows, paradigms, fewest, 0 if keep_rare else RARE, fixed=fixed))
         except _UnmeasurableError as fault:
-            faults.append(str(fault))
+            faults[title] = str(fault)
     if not systems:
-        raise InputError(f"{paradigms.reading.name} has nothing to measure. {' '.join(faults)}")
-    for message in faults:
-        context.warn(f"{message} It was left out.")
+        raise InputError(f"{paradigms.reading.name} has nothing to measure. {' '.join(faults.values())}")
+    if len(faults) > 2:
+        context.warn(f"Left out {'; '.join(faults)}: none has {fewest} lexemes that inflect.")
+    else:
+        for message in faults.values():
+            context.warn(f"{message} It was left out.")
     return systems
 
 

@@ -1,4 +1,4 @@
-"""Tags such as a noun's gender, which belong to the lexeme and would split one slot into several."""
+"""Features such as a noun's gender, which belong to the lexeme but may be written as tags or as a slot."""
 
 import re
 from dataclasses import replace
@@ -11,10 +11,38 @@ from brevilex.data.paradigms_tags import slot_of, split_tags
 
 _CATEGORIES = {"gender": "MASC|FEM|NEUT", "animacy": "ANIM|INAN|HUM|NHUM"}
 _CONSTANT_SHARE = 0.8
+_LEXEMES_PER_LABEL = 5
+_DISTINCT_SHARE = 0.5
+
+
+def without_label_slots(paradigms: Paradigms, context: Context) -> Paradigms:
+    """Drop a slot that has a few labels, such as genders or classes, where the others have whole words.
+
+    It would be the cheapest root, and every lexeme would then pay for spelling its stem.
+    """
+    if paradigms.exponents:
+        return paradigms
+    counts = paradigms.forms.drop_nulls("form").group_by("pos", "slot")
+    counts = counts.agg(rows=pl.len(), kinds=pl.n_unique("form"))
+    are_words = pl.col("kinds").sum().over("pos") > _DISTINCT_SHARE * pl.col("rows").sum().over("pos")
+    labels = counts.filter(are_words, pl.col("kinds") * _LEXEMES_PER_LABEL <= pl.col("rows"))
+    if labels.is_empty():
+        return paradigms
+    names = ", ".join(sorted({repr(paradigms.labels[slot]) for slot in labels["slot"]}))
+    context.warn(
+        f"{paradigms.reading.name}: did not use {names}, where many lexemes have the same entry. That is a "
+        "label, such as a gender or a class, and not a form."
+    )
+    return replace(
+        paradigms, forms=paradigms.forms.join(labels, on=["pos", "slot"], how="anti", maintain_order="left")
+    )
 
 
 def without_lexical_tags(paradigms: Paradigms, context: Context) -> Paradigms:
-    """Drop the gender or animacy of nouns if it differs between lexemes, but seldom within one."""
+    """Drop the gender or animacy of nouns if it differs between lexemes, but seldom within one.
+
+    It would split each slot into several.
+    """
     is_noun = pl.col("pos").is_in(["N", "PROPN"])
     for category, values in _CATEGORIES.items():
         is_value = re.compile(rf"({values})([+/]({values}))*", re.IGNORECASE).fullmatch
