@@ -7,7 +7,7 @@ from pathlib import Path
 
 from brevilex.compression.chinese import chinese_strokes, kangxi_radicals
 
-# Traditional, then simplified. Chosen to show a few parts in several characters each.
+# Traditional, then simplified, as OpenCC pairs them. Picked to show a few parts in several characters each.
 _REFORMED = (
     "語语 話话 說说 請请 讀读 課课 談谈 記记 認认 識识 詞词 詩诗 許许 論论 評评 試试 訪访 計计 訂订 誰谁 "
     "銀银 銅铜 鐵铁 錢钱 錯错 針针 鐘钟 鏡镜 鋼钢 鈴铃 紅红 紙纸 級级 給给 結结 細细 組组 經经 練练 續续 "
