@@ -47,7 +47,7 @@ def invented_text(lexicon: pl.DataFrame, tokens: int, rng: np.random.Generator) 
 
 def _invented_ratings(words: pl.Series, rng: np.random.Generator) -> pl.DataFrame:
     """From 1 to 7: noise, and more for a nonword whose onset begins many words."""
-    appeal = {onset: 2 + np.log10(1 + words.str.starts_with(onset).sum()) for onset in _ONSETS}
+    appeal = {onset: 2 + np.log10(1 + int(words.str.starts_with(onset).sum())) for onset in _ONSETS}
     rows = [
         (onset + rime, round(float(np.clip(rng.normal(appeal[onset], 0.7), 1, 7)), 1))
         for onset, rime in product(_ONSETS, _RIMES)

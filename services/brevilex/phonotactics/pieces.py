@@ -14,13 +14,8 @@ from brevilex.data.workbooks import WORKBOOK_MAGIC
 SIZE = 1 << 22
 
 
-def _blocks(file: File, size: int) -> Iterator[bytes]:
-    data = file.unpacked().data
-    return (data[first : first + size] for first in range(0, len(data), size))
-
-
 def opening(file: File) -> bytes:
-    return next(_blocks(file, 100), b"")
+    return next(file.blocks(100), b"")
 
 
 def is_text(file: File) -> bool:
@@ -32,7 +27,7 @@ def decode(file: File, encoding: str | None, size: int | None = None) -> Iterato
     size, text, newlines = size or SIZE, "", io.IncrementalNewlineDecoder(None, translate=True)
     try:
         codec = webencodings.Encoding(encoding or "utf-8", codecs.lookup(encoding or "utf-8"))
-        for decoded in webencodings.iter_decode(_blocks(file, size), codec, errors="strict")[0]:
+        for decoded in webencodings.iter_decode(file.blocks(size), codec, errors="strict")[0]:
             if "\0" in decoded or "\x1f" in decoded:
                 raise ValueError
             if len(text) >= size:

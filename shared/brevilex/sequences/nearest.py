@@ -101,7 +101,8 @@ def _measure(matches: Integers, length: int, shelf: Symbols, chosen: Integers, w
     `matches` marks where the query has each symbol, 64 places to a row; its last column is for all others.
     The innermost loops run over the chosen rows, so that they become vector instructions.
     """
-    distances, equals, rises, falls, carries = work[0], work[1], work[2], work[3], work[4:]
+    distances: Integers = work[0]
+    equals, rises, falls, carries = work[1], work[2], work[3], work[4:]
     lanes, other = (len(chosen) + 31) & -32, matches.shape[1] - 1
     distances[:] = shelf.shape[1]
     carries[: shelf.shape[1]] = 1
