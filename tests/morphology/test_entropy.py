@@ -57,6 +57,12 @@ def test_a_conditioned_alternation_is_free_and_free_variation_is_not():
     assert (found["N;SG", "N;PL"], found["N;SG", "N;DU"]) == (0, pytest.approx(1))
 
 
+def test_pairs_that_few_lexemes_share_are_told():
+    forms = artificial_system(lexemes=200, slots=6).forms
+    assert not entropy(forms).warnings
+    assert "typical pair" in entropy(forms.sample(fraction=0.5, seed=0)).warnings[-1]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

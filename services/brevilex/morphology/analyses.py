@@ -39,12 +39,15 @@ def complexity(
     Args:
         paradigms: UniMorph files, Paralex packages, or tables with a row per lexeme and a column per slot.
         split: `folds` cross-validates over all lexemes, and measures each part of speech apart. `fixed`
-            tests up to 200 lexemes chosen by a hash and reads tags literally, to compare estimators.
+            is for comparing estimators. It tests up to 200 lexemes chosen by a hash, reads tags literally
+            and keeps only complete paradigms.
         root: The tags of the form from which the others are predicted, such as "V;NFIN". By default,
-            the slot whose forms are cheapest to spell.
+            the slot whose forms are cheapest to spell, of those at least 80% as full as the fullest.
         folds: The number of folds; 5 by default.
-        training: The most lexemes to learn from in a fold; 2,000 by default.
-        model: `lstm` is the method of Cotterell et al. (2019). It is far slower, and gives a looser bound.
+        training: The most lexemes to learn from in a fold; 2,000 by default. Lower it to give languages
+            equal data.
+        model: `lstm` is the method of Cotterell et al. (2019). It needs the `neural` extra, is far slower,
+            and gives a looser bound.
         regime: The LSTM learns from 60,000 pairs of forms (`green`, the default) or from all pairs in 600
             paradigms (`purple`).
         epochs: The LSTM's passes over its pairs; 20 by default.
@@ -92,9 +95,10 @@ def tradeoff(
     Args:
         systems: A result of `complexity`, or a table with the columns e_complexity and i_complexity
             and, if known, system, pos, family, genus and i_matched.
-        groups: A table of system (or language), family and genus, for the tests within groups.
+        groups: A table of system (or language), family and genus, for the tests within groups. The name
+            `deu` stands for both `deu.N` and `deu.V`. Without 3 genera no trade-off counts as supported.
         pos: Test only this part of speech, such as V or N.
-        permutations: The number of random permutations in each test.
+        permutations: The number of random permutations in each test. Memory does not grow with it.
     """
     from brevilex.morphology.controls import run_tests
     from brevilex.morphology.typology_table import read_typology
@@ -118,7 +122,7 @@ def entropy(
             layout that `complexity` reads.
         cells: The tags of the cells to compare; all by default. Repeats, or is separated by commas.
         pos: The part of speech, such as V or N. By default, the one with the most lexemes.
-        holds: Whether the cells hold whole forms or the exponents of classes; recognised by default.
+        holds: Whether the cells hold whole forms or the exponents of classes; recognized by default.
     """
     from brevilex.morphology.predictability import chosen_system, measure_entropies
     from brevilex.morphology.systems import find_systems

@@ -86,7 +86,7 @@ def _trees(result: ComplexityResult) -> Section:
     weights = (
         "the LSTM's mean cost on development lexemes"
         if _is_lstm(result)
-        else "the cost of naming a lexeme's rule"
+        else "the cost of naming a lexeme's rule without looking at its forms"
     )
     blocks: list[str | Figure | Listing] = [
         f"The Chu-Liu-Edmonds tree of the first fold. An edge weighs {weights}, for that pair alone. Slots "
@@ -154,6 +154,7 @@ def _draw_estimates(systems: pl.DataFrame, canvas: "Canvas") -> None:
         if len(values) and 0 < 30 * values.min() < values.max():
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
+            label += " (log scale)"
         else:
             axes.set_xlim(left=0)
         axes.set_xlabel(label)

@@ -55,7 +55,9 @@ def entropy_report(result: EntropyResult) -> Report:
     side = min(9.0, 4 + 0.1 * len(result.cells))
     heat_map = Figure(
         "entropies",
-        "The entropy of each column's cell given the row's. The best predictors are at the top.",
+        "The entropy of each column's cell given the row's. The best predictors are at the top. White marks "
+        "a cell with itself, and a pair that no lexeme has."
+        + (" Only some cells are named." if len(result.cells) > _LABELED_SLOTS else ""),
         partial(_draw_heat_map, result.cells["cell"].to_list(), result.pairs),
         (side + 1, side),
     )
@@ -88,10 +90,13 @@ def _draw_heat_map(cells: list[str], pairs: pl.DataFrame, canvas: "Canvas") -> N
     image = axes.imshow(
         matrix, cmap="viridis", vmin=0, vmax=max(np.nanmax(matrix), 0.01), interpolation="none"
     )
-    canvas.colorbar(image, label="Bits", shrink=0.7)
+    canvas.colorbar(image, label="Conditional entropy (bits)", shrink=0.7)
     step = math.ceil(len(cells) / _LABELED_SLOTS)
-    places, names = range(0, len(cells), step), [name[:40] for name in cells[::step]]
+    places, names = (
+        range(0, len(cells), step),
+        [name if len(name) <= 40 else f"{name[:22]}…{name[-17:]}" for name in cells[::step]],
+    )
     size = 8 if len(cells) <= 25 else 6
     axes.set_xticks(places, names, rotation=90, fontsize=size)
     axes.set_yticks(places, names, fontsize=size)
-    axes.set(xlabel="Predicted", ylabel="Predictor")
+    axes.set(xlabel="Predicted cell", ylabel="Predicting cell")

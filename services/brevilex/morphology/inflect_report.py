@@ -61,4 +61,4 @@ def _draw_confidence(forms: pl.DataFrame, canvas: "Canvas") -> None:
             axes.bar(edges[:-1], counts, 0.048, below, align="edge", color=color, label=label)
             below = below + counts
     axes.legend(loc="upper left")
-    axes.set(xlabel="Confidence", ylabel="Forms", xlim=(0, 1))
+    axes.set(xlabel="Confidence (share among the candidates)", ylabel="Forms", xlim=(0, 1))

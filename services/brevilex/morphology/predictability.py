@@ -63,9 +63,10 @@ def measure_entropies(
     if not exponents:
         shares = sum(row.by_lexeme for row in rows) * len(system.lemmas) / len(pairs)
         low, high = mean_interval(shares)
-        if len(system.lemmas) < _FEW_LEXEMES:
+        if (usual := np.median(pairs["lexemes"].to_numpy())) < _FEW_LEXEMES:
             context.warn(
-                f"{system.name} has only {len(system.lemmas)} lexemes, so its entropies are too low."
+                f"A typical pair of cells in {system.name} has only {usual:.0f} lexemes, so the "
+                "entropies are too low."
             )
     elif not system.overabundant and system.forms.filled.all() and comparisons <= _MAX_SHUFFLED:
         null = shuffled_means(system, context)

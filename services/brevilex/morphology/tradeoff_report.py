@@ -103,6 +103,8 @@ def _section(result: TradeoffResult, number: int, test: Mapping[str, Any]) -> Se
         {"test": pl.String, "p": pl.Float64, "note": pl.String},
         orient="row",
     )
+    if (controls["note"] == "").all():
+        controls = controls.drop("note")
     reading = (
         "With bits per paradigm shuffled, so that no trade-off exists, the classic test is still "
         f"significant in {test['false_alarm_rate']:.0%} of {REPEATS} draws."
@@ -163,4 +165,4 @@ def _draw_nulls(nulls: pl.DataFrame, area: float, canvas: "Canvas") -> None:
         # Rounding keeps areas that differ only by floating-point error in one bin.
         axes.hist(nulls[column].round(9), bins=40, color=GRAY)
         axes.axvline(area, color=PALETTE[1])
-        axes.set(title=title, xlabel="Area", ylabel="Permutations")
+        axes.set(title=title, xlabel="Area under the frontier (bits)", ylabel="Permutations")
