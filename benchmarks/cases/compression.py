@@ -30,7 +30,7 @@ def written(path: Path, lines: list[str]) -> Path:
 
 
 def learn(size: Size, folder: Path) -> Job:
-    corpus = words("it", count(size, 40, 3000))
+    corpus = words("it", count(size, 40, 2500))
     return Job(f"{len(corpus):,} Italian words", [written(folder / "words.txt", ["word", *corpus])])
 
 
@@ -52,7 +52,7 @@ def compare(size: Size, folder: Path) -> Job:
 
 
 def glyphs(size: Size, folder: Path) -> Job:
-    number = count(size, 20, 150)
+    number = count(size, 20, 120)
     letters = [chr(point) for point in (*range(0x430, 0x450), *range(0x561, 0x587), *range(0x10D0, 0x10F1))]
     faces = [f"DejaVu{face}.ttf" for face in ("Sans", "Sans-Bold", "SansMono", "SansMono-Bold")]
     (images := folder / "glyphs").mkdir()
@@ -72,7 +72,7 @@ def abstract(size: Size, folder: Path) -> Job:
         frame = rng.choice(["(move {} {n} 0)", "(repeat {} {n} (turn {n}))", "(beside {} {})"])
         return frame.format(program(depth - 1), program(depth - 1), n=rng.randint(1, 6))
 
-    programs = [program(3) for _ in range(count(size, 20, 250))]
+    programs = [program(3) for _ in range(count(size, 20, 150))]
     return Job(f"{len(programs):,} programs", [written(folder / "programs.txt", programs)])
 
 

@@ -50,7 +50,11 @@ def test_the_templates_of_a_generated_script_are_found(seed):
 def test_an_enclosure_leaves_the_ties_between_plain_rules_as_they_were():
     # xyz is as short as (xy)z or x(yz). The first part is the commoner, but mostly within the template.
     words = [f"xy{inner}z" for inner in "abcdefghijkl"] + [f"{a}xy{a.upper()}" for a in "mnop"]
-    words += [f"{a}yz{a.upper()}" for a in "qrstuvw"] + [f"{a}xyz" for a in "0123456789"] + ["z+", "x-"]
+    words += (
+        [f"{a}yz{a.upper()}" for a in "qrstuvw"]
+        + [f"{a}xyz" for a in "0123456789"]
+        + ["x+", "x-", "x*", "x/"]
+    )
     parts = learn(words).library
     name_of = dict(parts.select("expansion", "rule").iter_rows())
     assert "x y #0 z" in name_of
