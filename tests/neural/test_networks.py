@@ -93,14 +93,14 @@ def test_resuming_ends_as_an_undisturbed_run(monkeypatch, optimizer):
     assert train(replace(context, seed=1, checkpoints=None)) != train(Context())
 
 
-def test_the_best_epoch_is_kept_and_patience_ends_training():
+def test_the_best_epoch_is_kept():
     words, network, snapshots = Packed.of(random_words(20)), LanguageModel(4, 4, 8), []
 
     def development_loss():
         snapshots.append(network.to_arrays()["predict.bias"])
         return [3.0, 1.0, 2.0, 2.0][len(snapshots) - 1]
 
-    loss, schedule = lambda rows: network.bits(words, rows).mean(), Schedule(epochs=9, patience=2)
+    loss, schedule = lambda rows: network.bits(words, rows).mean(), Schedule(epochs=4)
     history = fit(
         network, loss, words.lengths, schedule, Context(), name="x", development_loss=development_loss
     )

@@ -23,17 +23,13 @@ _LARGEST_GRADIENT = 5.0
 
 @dataclass(frozen=True)
 class Schedule:
-    """The rate rises for `warmup` epochs and then, with `decay`, falls linearly to 0.
-
-    Training stops after `patience` epochs without a gain.
-    """
+    """The rate rises for `warmup` epochs and then, with `decay`, falls linearly to 0."""
 
     epochs: int
     batch_size: int = 64
     optimizer: Literal["adam", "adadelta"] = "adam"
     rate: float = 0.003
     decay: bool = True
-    patience: int | None = None
     warmup: float = 0
 
     def rate_at(self, epoch: float) -> float:
@@ -70,7 +66,7 @@ def fit(
     development_loss: Callable[[], float] | None = None,
     before_epoch: Callable[[int, np.random.Generator], None] | None = None,
 ) -> History:
-    """Initialise and train a network, and leave it with the weights of its best epoch.
+    """Initialize and train a network, and leave it with the weights of its best epoch.
 
     Args:
         network: Already on its device.
@@ -94,8 +90,6 @@ def fit(
     with context.progress(name, schedule.epochs * steps) as advance:
         advance(len(history.training) * steps)
         for epoch in range(len(history.training), schedule.epochs):
-            if schedule.patience and epoch - history.best_epoch >= schedule.patience:
-                break
             rng, total = context.rng(name, epoch), 0.0
             if before_epoch:
                 network.eval()
