@@ -71,11 +71,9 @@ def test_the_forms_can_be_chosen_from_two_columns():
     assert rows(read(both, {"column": ["form=word"]})) == rows(read(both, form="word")) == rows(read(LONG))
 
 
-def test_a_profile_gives_the_symbols_and_variants_are_refused():
+def test_a_profile_gives_the_symbols():
     table, profile = "meaning,form\nx,sha\ny,sa\n", {"sh": "ʃ", "s": "s", "a": "a"}
     assert read(table, {"profile": profile}).productions["form"].to_list() == ["ʃ a", "s a"]
-    with pytest.raises(InputError, match="--variants does not apply"):
-        read(table, {"variants": True})
 
 
 def test_radians_and_capitals_are_pointed_out():

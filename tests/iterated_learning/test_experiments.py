@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import stats
 
 from brevilex.core.context import Context
@@ -57,6 +58,20 @@ def test_each_feature_has_its_own_structure():
     assert table["feature"][:2].to_list() == ["shape", "color"]
     high, low = 2**0.5, -(0.5**0.5)
     np.testing.assert_allclose(table["mantel_z"], [high, low, low, high, *[np.nan] * 4])
+
+
+def test_features_whose_names_start_alike_are_all_in_the_legend():
+    stem = "property_of_the_stimulus_"
+    rows = {f"{stem}shape": list("aabb"), f"{stem}color": list("xyxy"), "form": ["aa", "ab", "ba", "bb"]}
+    page = measure(rows).report()
+    (figure,) = next(part.blocks for part in page.sections if part.title == "What the forms encode")
+    figure.draw(canvas := Figure(layout="constrained"))
+    assert [text.get_text()[-5:] for text in canvas.legends[0].texts] == ["shape", "color"]
+
+
+def test_variants_are_no_option():
+    with pytest.raises(InputError, match="variants"):
+        measure(chain("a b c d"), variants=True)
 
 
 def test_the_finding_names_the_direction_and_what_was_left_out():

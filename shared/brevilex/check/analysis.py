@@ -13,7 +13,7 @@ from brevilex.core.errors import InputError
 from brevilex.core.parameters import Setting
 from brevilex.data.reading import NoUsableRowError, Reading
 from brevilex.data.segments import describe
-from brevilex.data.settings import NumberSettings, WordSettings
+from brevilex.data.settings import NumberSettings, VariantSettings, WordSettings
 from brevilex.data.sources import File, Source, load
 from brevilex.results.analysis import analysis
 
@@ -30,7 +30,7 @@ _OPTIONS: dict[Kind, tuple[str, ...]] = {
 }
 
 
-class CheckSettings(NumberSettings, WordSettings, total=False):
+class CheckSettings(NumberSettings, WordSettings, VariantSettings, total=False):
     notation: Annotated[
         Literal["orthography", "ipa", "segments", "ids"] | None,
         Setting(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from brevilex.core.errors import InputError, suggest
 from brevilex.data.columns import chosen_columns
-from brevilex.data.settings import LexiconSettings
+from brevilex.data.settings import ChainSettings
 from brevilex.data.sources import Source
 from brevilex.data.tables import Layout, Table, column_key, is_numeric, read_table
 
@@ -45,7 +45,7 @@ class Choice:
 
 
 def open_table(
-    source: Source, settings: LexiconSettings, choice: Choice
+    source: Source, settings: ChainSettings, choice: Choice
 ) -> tuple[Table, dict[int, int], dict[int, int]]:
     """The table, and its columns of forms and of seen marks by generation. A long table has only 0."""
     columns = [f"{role}={name}" for role in LANGUAGE if (name := getattr(choice, role))]
@@ -71,7 +71,7 @@ def open_table(
 
 
 def require_clear_forms(
-    table: Table, forms: dict[int, int], features: set[int], settings: LexiconSettings
+    table: Table, forms: dict[int, int], features: set[int], settings: ChainSettings
 ) -> None:
     """A second column that may hold forms must not be passed over."""
     if "form" in chosen_columns(LAYOUT, settings):

@@ -12,7 +12,7 @@ from brevilex.core.errors import InputError
 from brevilex.data.chain_columns import LANGUAGE, find_column
 from brevilex.data.numbers import read_numbers
 from brevilex.data.segments import normalize
-from brevilex.data.settings import LexiconSettings
+from brevilex.data.settings import ChainSettings
 from brevilex.data.tables import Table, column_key, is_numeric
 
 _NO_FEATURES = {
@@ -32,7 +32,7 @@ class Feature:
     period: float = 360
 
 
-def named_feature(table: Table, text: str, settings: LexiconSettings) -> tuple[int, Feature]:
+def named_feature(table: Table, text: str, settings: ChainSettings) -> tuple[int, Feature]:
     parts = _FEATURE.fullmatch(text)
     if parts is None or float(parts[4] or 1) == 0:
         raise InputError(

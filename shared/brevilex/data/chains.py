@@ -18,7 +18,7 @@ from brevilex.data.chain_meanings import (
 from brevilex.data.profiles import read_profile
 from brevilex.data.reading import Reading
 from brevilex.data.segments import Spelling, looks_spaced, normalize, segment_column
-from brevilex.data.settings import LexiconSettings
+from brevilex.data.settings import ChainSettings
 from brevilex.data.sources import Source
 from brevilex.data.tables import Table
 from brevilex.data.variants import EXPORTED_BLANKS, NO_FORM
@@ -47,7 +47,7 @@ class Chains:
     reading: Reading
 
 
-def read_chains(source: Source, settings: LexiconSettings, choice: Choice | None = None) -> Chains:
+def read_chains(source: Source, settings: ChainSettings, choice: Choice | None = None) -> Chains:
     choice = choice or Choice()
     table, form_columns, seen_columns = open_table(source, settings, choice)
     cells = pl.concat([table.cells[index] for index in form_columns.values()])
@@ -98,9 +98,7 @@ def read_chains(source: Source, settings: LexiconSettings, choice: Choice | None
     )
 
 
-def _spelling(table: Table, cells: pl.Series, settings: LexiconSettings) -> Spelling:
-    if settings.get("variants") is not None:
-        raise InputError("--variants does not apply to chains, where a meaning has one form in a generation.")
+def _spelling(table: Table, cells: pl.Series, settings: ChainSettings) -> Spelling:
     profile = settings.get("profile")
     if profile is not None and settings.get("notation"):
         raise InputError("--notation has no use, since --profile says what the symbols are.")

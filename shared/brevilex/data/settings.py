@@ -38,12 +38,6 @@ class WordSettings(FileSettings, total=False):
         ),
     ]
     keep_stress: Annotated[bool, Setting("Keep stress and syllable marks as symbols.", False)]
-    variants: Annotated[
-        bool | None,
-        Setting(
-            "Split a cell into its variants and set notes aside; by default in IPA and glossed word lists."
-        ),
-    ]
     profile: Annotated[Source | None, Setting("An orthography profile, with the columns Grapheme and IPA.")]
 
 
@@ -54,7 +48,20 @@ class SpellingSettings(WordSettings, total=False):
     ]
 
 
-class LexiconSettings(SpellingSettings, NumberSettings, total=False):
+class VariantSettings(FileSettings, total=False):
+    variants: Annotated[
+        bool | None,
+        Setting(
+            "Split a cell into its variants and set notes aside; by default in IPA and glossed word lists."
+        ),
+    ]
+
+
+class ChainSettings(SpellingSettings, NumberSettings, total=False):
+    pass
+
+
+class LexiconSettings(SpellingSettings, VariantSettings, NumberSettings, total=False):
     pass
 
 

@@ -11,7 +11,7 @@ from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.core.parameters import Range
 from brevilex.data.chains import Chains, Choice, read_chains
-from brevilex.data.settings import LexiconSettings
+from brevilex.data.settings import ChainSettings
 from brevilex.data.sources import Source
 from brevilex.iterated_learning.experiments.results import Measures
 from brevilex.results.analysis import analysis
@@ -52,7 +52,7 @@ def measure(
     permutations: Annotated[int, Range(0, 10_000_000)] = 10_000,
     trend_from: Annotated[int, Range(0, 1_000_000_000)] = 1,
     missing: str = "NA",
-    **settings: Unpack[LexiconSettings],
+    **settings: Unpack[ChainSettings],
 ) -> Measures:
     """Measure the learnability, expressivity and structure of languages along transmission chains.
 

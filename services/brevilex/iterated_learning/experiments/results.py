@@ -1,6 +1,7 @@
 """What `measure` returns, and what its report says."""
 
 import math
+import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -147,14 +148,15 @@ class Measures(Result):
 
 
 def _draw_features(canvas: "Canvas", scores: pl.DataFrame) -> None:
-    axes, entries = canvas.subplots(), {}
+    axes, lines, names = canvas.subplots(), [], []
     for own, color in zip(scores.partition_by("feature"), PALETTE, strict=False):
         by_generation = own.group_by("generation").agg("mantel_z").sort("generation")
         means = [(number, np.mean(z), *mean_interval(z)) for number, z in by_generation.iter_rows()]
-        entries[own["feature"][0][:25]] = _draw_means(axes, pl.DataFrame(means, orient="row"), color)
+        lines.append(_draw_means(axes, pl.DataFrame(means, orient="row"), color))
+        names.append(textwrap.fill(own["feature"][0], 25, max_lines=3))
     axes.axhline(0, color=GRAY, ls="--", lw=1)
     axes.set_ylabel(_LABELS["mantel_z"])
-    canvas.legend(entries.values(), entries, loc="outside upper left", ncols=3)
+    canvas.legend(lines, names, loc="outside upper left", ncols=3)
 
 
 def _draw_means(axes: "Axes", means: pl.DataFrame, color: str) -> "Line2D":
