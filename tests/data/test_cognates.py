@@ -147,6 +147,13 @@ def test_named_languages_overrule_recognition():
         ("Proto-Japanese", "Old Japanese", "", True),
         ("Old English", "English", "", True),
         ("Proto-X", "POL", "", True),
+        ("Proto-Bantu", "Common Bantu", "", False),
+        ("Arabic", "Arabic (IPA)", "", False),
+        ("Arabic", "Arabic (Cairo)", "", True),
+        ("Old Dutch", "Middle Dutch", "", True),
+        ("Proto-X", "Common", "", True),
+        ("Proto-Slavic", "Common Czech", "", True),
+        ("Proto-Khmer", "Pre-Angkorian Khmer", "", True),
     ],
 )
 def test_a_second_ancestor_is_no_daughter(ancestor, other, star, is_daughter, layout):
@@ -158,6 +165,23 @@ def test_a_second_ancestor_is_no_daughter(ancestor, other, star, is_daughter, la
     assert list(cognates.sets[0].reflexes) == cognates.languages == [other] * is_daughter + ["North"]
     assert any("give the answer away" in text for text in cognates.reading.warnings) != is_daughter
     assert read_cognates(table, {}, Choice(ancestor, [other, "North"])).languages == [other, "North"]
+
+
+def test_gold_is_a_language_unless_it_copies_the_ancestor():
+    text = "Proto-Tungusic,Gold,Evenki\n*tuŋa,{},tunŋa\n*xolsa,{},ollo\n*ilan,ilan,ilan\n"
+    assert read(text.format("tojŋa", "xolto")).languages == ["Gold", "Evenki"]
+    assert read(text.format("t u ŋ a", "x o l s a")).languages == ["Evenki"]
+
+
+def test_reconstructions_are_daughters_where_there_are_no_others():
+    text = "PIE,Proto-Germanic,Proto-Celtic\n*newos,*niwjaz,*nowjos\n"
+    assert read(text, "PIE").languages == ["Proto-Germanic", "Proto-Celtic"]
+
+
+def test_capitalized_nouns_are_no_prose():
+    rows = ["Proto-Germanic,Gothic,Old English,German,Finnish", "*stainaz,stains,stān,Stein,Kivi"]
+    rows += ["*dagaz,dags,dæġ,Tag,Päivä", "*wulfaz,wulfs,wulf,Wolf,Susi", "*fiskaz,fisks,fisċ,Fisch,Kala"]
+    assert read("\n".join(rows)).languages == ["Gothic", "Old English", "German"]
 
 
 def test_a_profile_cuts_the_forms_that_have_no_spaces():

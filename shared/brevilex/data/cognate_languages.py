@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -65,8 +65,15 @@ def choose_languages(
         )
     names = {proto: proto} if proto else {}
     if choice.languages is None:
+        reasons = {
+            name: why_ancestral(name, columns[name], proto, columns[proto])
+            for name in plausible
+            if proto and name != proto
+        }
+        if len(reasons) > 1 and all(reasons.values()):
+            reasons = {}  # the ancestor is reconstructed from those of its branches
         for name in plausible:
-            if proto and name != proto and (reason := why_ancestral(name, columns[name], proto)):
+            if reason := reasons.get(name):
                 table.reading.warn(
                     f"{name} is not used as a daughter, since it could give the answer away: {reason}. "
                     "--languages overrules this."
@@ -94,6 +101,19 @@ def not_languages(columns: Mapping[str, pl.Series], proto: str | None) -> dict[s
         for name in filled.keys() - spaced - in_ipa
         if share_matching(filled[name], r"\w\w \w|^\p{Lu}") > 0.3
     }
+    letters = {
+        name: [re.sub(r"[\W\d]", "", unicodedata.normalize("NFD", form.casefold())) for form in forms[name]]
+        for name in filled
+    }
+
+    def resemblance(name: str, among: Iterable[str], fewest_rows: int) -> float:
+        return _resemblance(letters[name], [letters[other] for other in among if other != name], fewest_rows)
+
+    def is_capitalized_language(name: str) -> bool:
+        """As German is, in a table of nouns."""
+        phrases = share_matching(filled[name], r"\w\W* ") > 0.3
+        return not phrases and resemblance(name, filled.keys() - prose, 3) > 0.2
+
     reasons = {}
     for name in [name for name in filled if name != proto]:
         unlike_forms = name not in spaced | in_ipa
@@ -103,33 +123,29 @@ def not_languages(columns: Mapping[str, pl.Series], proto: str | None) -> dict[s
             reasons[name] = "it is not segmented like the languages"
         elif unlike_forms and 2 * len(in_ipa) >= len(filled) and _GLOSS_LANGUAGES.fullmatch(name.casefold()):
             reasons[name] = "it is not in IPA like the languages"
-        elif name in prose and 2 * len(prose) < len(filled):
+        elif name in prose and 2 * len(prose) < len(filled) and not is_capitalized_language(name):
             reasons[name] = "it reads like prose"
-    letters = {
-        name: [re.sub(r"[\W\d]", "", unicodedata.normalize("NFD", form.casefold())) for form in forms[name]]
-        for name in filled
-        if name not in reasons
-    }
-    for name in [name for name in letters if name != proto]:
-        if _is_unrelated(letters[name], [words for other, words in letters.items() if other != name]):
+    remaining = [name for name in filled if name not in reasons]
+    for name in remaining:
+        if name != proto and resemblance(name, remaining, 10) < 0.06:
             reasons[name] = "its words do not resemble the others in their rows"
     return reasons
 
 
-def _is_unrelated(words: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
-    """Cognates resemble the words of their own row clearly more than those of another; glosses do not."""
+def _resemblance(words: Sequence[str], others: Sequence[Sequence[str]], fewest_rows: int) -> float:
+    """How much more the words resemble those of their own row than of another. Cognates do, glosses not."""
     rows = [row for row, word in enumerate(words) if word and any(other[row] for other in others)][:300]
-    if len(rows) < 10:
-        return False
+    if len(rows) < fewest_rows:
+        return np.nan
 
     # Shuffled, since in a sorted list even a fixed distance can pair similar words.
     shuffled = np.random.default_rng(0).permutation(rows).tolist()
     own = [words[row] for row in shuffled]
 
-    def resemblance(compared: list[int]) -> float:
+    def similarity(compared: list[int]) -> float:
         theirs = [other[row] for other in others for row in compared]
         scores = cpdist(own * len(others), theirs, scorer=Indel.normalized_similarity, dtype=np.float64)
         filled = np.fromiter(map(bool, theirs), bool).reshape(len(others), -1)
         return float(scores.reshape(filled.shape).mean(axis=0, where=filled).mean())
 
-    return resemblance(shuffled) - resemblance(shuffled[1:] + shuffled[:1]) < 0.06
+    return similarity(shuffled) - similarity(shuffled[1:] + shuffled[:1])
