@@ -22,8 +22,8 @@ def without_label_slots(paradigms: Paradigms, context: Context) -> Paradigms:
     """
     if paradigms.exponents:
         return paradigms
-    counts = paradigms.forms.drop_nulls("form").group_by("pos", "slot")
-    counts = counts.agg(rows=pl.len(), kinds=pl.n_unique("form"))
+    slots = paradigms.forms.drop_nulls("form").group_by("pos", "slot")
+    counts = slots.agg(rows=pl.len(), kinds=pl.n_unique("form"))
     are_words = pl.col("kinds").sum().over("pos") > _DISTINCT_SHARE * pl.col("rows").sum().over("pos")
     labels = counts.filter(are_words, pl.col("kinds") * _LEXEMES_PER_LABEL <= pl.col("rows"))
     if labels.is_empty():

@@ -125,11 +125,11 @@ def _warn_of_limits(table: pl.DataFrame, context: Context) -> None:
 
 def _warn_of_outliers(tables: Sequence[pl.DataFrame], context: Context) -> None:
     """Each table has a system's lexemes, the costliest first."""
-    outliers = [
-        f"{table['lemma'][0]!r} has {table['bits'][0] / table['bits'].sum():.0%} in {table['system'][0]}"
-        for table in tables
-        if table["bits"][0] > max(_OUTLIER_BITS, _OUTLIER_SHARE * table["bits"].sum())
-    ]
+    outliers = []
+    for table in tables:
+        bits = table["bits"].to_numpy()
+        if bits[0] > max(_OUTLIER_BITS, _OUTLIER_SHARE * bits.sum()):
+            outliers.append(f"{table['lemma'][0]!r} has {bits[0] / bits.sum():.0%} in {table['system'][0]}")
     if outliers:
         context.warn(
             "One lexeme has much of its system's bits, so check it for errors in the data: "
