@@ -11,8 +11,14 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image, ImageDraw
+from scipy.ndimage import label
+from skimage.filters import threshold_otsu
+from skimage.morphology import skeletonize
 
 from brevilex import compression
+from brevilex.compression.ink import find_ink
+from brevilex.compression.pixels import patches
+from brevilex.compression.pixels import thin as skeleton
 from brevilex.core.errors import InputError
 from brevilex.data.sources import File, Folder
 from tests.interfaces import same_everywhere
@@ -188,3 +194,18 @@ def test_published_glyphs(reference_data):
     modern = result.agreement.filter(stage="Simplified").row(0, named=True)
     assert modern["count_r"] > 0.6
     assert modern["similarity"] > modern["control_similarity"]
+
+
+def test_thinning_and_patches_agree_with_scikit_image_and_scipy():
+    rng = np.random.default_rng(0)
+    noise = [(rng.random((20, 25)) < density).T for density in np.linspace(0.1, 0.95, 60)]
+    for ink in noise + [np.ones((height, width), bool) for height in range(1, 9) for width in range(1, 9)]:
+        assert np.array_equal(patches(ink), label(ink)[0])
+        assert np.array_equal(skeleton(ink), skeletonize(ink, method="lee"))
+
+
+def test_ink_ends_at_otsus_threshold():
+    rng = np.random.default_rng(0)
+    for shape in SHAPES.values():
+        shade = rng.normal(np.where(drawn(shape[0]), 60, 190), 25).clip(0, 255).astype(np.uint8)
+        assert np.array_equal(find_ink(encoded(shade), "dark").mask, shade <= threshold_otsu(shade))

@@ -108,6 +108,8 @@ def test_the_saved_graph_is_the_hierarchy(tmp_path):
     result = learn(generated(0, 80))
     graph = nx.read_graphml(result.save(tmp_path / "out", report=False) / "library.graphml")
     assert nx.is_directed_acyclic_graph(graph)
+    assert dict(graph.nodes(data=True)) == dict(result.graph().nodes(data=True))
+    assert list(graph.edges(data=True)) == list(result.graph().edges(data=True))
     for rule, body, uses in result.library.select("rule", "body", "uses").iter_rows():
         assert set(graph[rule]) == {s.strip("()[]") for s in body.split() if s[0] != "#"}
         assert graph.nodes[rule]["uses"] == uses

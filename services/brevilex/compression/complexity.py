@@ -43,13 +43,10 @@ def pelli_complexity(ink: Mask) -> float:
 
 def thinned_complexity(ink: Mask) -> float:
     """Of the glyph's skeleton at a standard size, so that neither pen nor resolution matters."""
-    from skimage.morphology import skeletonize
+    from brevilex.compression.pixels import thin
 
     for _ in range(2):
-        scaled = fit(ink, SIDE)
-        # Lee's thinning leaves fewer spurs, but can erase a solid block altogether.
-        if not (ink := skeletonize(scaled, method="lee") > 0).any():
-            ink = skeletonize(scaled)
+        ink = thin(fit(ink, SIDE))
     return pelli_complexity(ink)
 
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from brevilex.compression.graphml import Edges, Nodes
 from brevilex.compression.library import Library, Parse, Tree, Use, size, written
 from brevilex.compression.listings import long_listing
 from brevilex.core.errors import InputError
 from brevilex.results.report import GRAY, PALETTE, Figure, Section
 
 if TYPE_CHECKING:
-    import networkx as nx
     from matplotlib.figure import Figure as Canvas
 
 MAX_SHOWN = 50
@@ -44,20 +44,21 @@ class Hierarchy:
     def label(self, symbol: int, between: str = "=") -> str:
         return between.join(filter(None, [self.library.names[symbol], self.spelled.get(symbol)]))
 
-    def graph(self, rules: pl.DataFrame) -> "nx.DiGraph[str]":
-        import networkx as nx
-
+    def nodes(self, rules: pl.DataFrame) -> Nodes:
         library = self.library
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        for name in library.names[: len(library.alphabet)]:
-            graph.add_node(name, label=name, kind="symbol")
+        nodes = {name: {"label": name, "kind": "symbol"} for name in library.names[: len(library.alphabet)]}
         for rule, row in zip(library.rules, rules.drop("rule").fill_null("").to_dicts(), strict=True):
             kind = "template" if rule in library.arities else "rule"
-            graph.add_node(library.names[rule], label=self.label(rule, " "), kind=kind, **row)
-        for rule in library.rules:
-            for part, count in Counter(part for part in written(library.body(rule)) if part >= 0).items():
-                graph.add_edge(library.names[rule], library.names[part], weight=count)
-        return graph
+            nodes[library.names[rule]] = {"label": self.label(rule, " "), "kind": kind, **row}
+        return nodes
+
+    def edges(self) -> Edges:
+        library = self.library
+        return [
+            (library.names[rule], library.names[part], {"weight": count})
+            for rule in library.rules
+            for part, count in Counter(part for part in written(library.body(rule)) if part >= 0).items()
+        ]
 
     def bracketed(self, parse: Parse, arguments: Sequence[str] = ()) -> str:
         """`(R7=木 (R3=十 j f) s l)`."""

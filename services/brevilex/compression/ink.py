@@ -71,15 +71,16 @@ def _is_marked_shard(shade: Shades, shape: Mask) -> bool:
     box = _box(shape)
     if shape[box].mean() < SOLID / 2:  # Not even a diamond, as for most glyphs.
         return False
-    from scipy.ndimage import binary_fill_holes, label
+    from brevilex.compression.pixels import patches
 
-    shade, whole = shade[box], binary_fill_holes(shape[box])
+    outside = patches(~np.pad(shape[box], 1)) == 1
+    shade, whole = shade[box], ~outside[1:-1, 1:-1]
     mark = _mark(shade, whole) if np.ptp(shade[whole]) >= ONE_TONE else None
     if mark is None or not MARKED[0] <= mark.mask[whole].mean() <= MARKED[1]:
         return False
     # The openings of a heavy 田 are marks too, but each is a blob, while a glyph's strokes branch.
-    patches, _ = label(mark.mask)
-    largest = patches == np.bincount(patches[mark.mask]).argmax()
+    numbers = patches(mark.mask)
+    largest = numbers == np.bincount(numbers[mark.mask]).argmax()
     return _solidity(largest) < SOLID and _solidity(whole) >= VERY_SOLID
 
 
@@ -109,9 +110,11 @@ def _mark(shade: Shades, shape: Mask) -> Ink | None:
 
 
 def _dark(shade: Shades, shape: Mask) -> Mask:
-    from skimage.filters import threshold_otsu
-
-    dark: Mask = shade <= threshold_otsu(shade[shape])
+    """By Otsu's threshold, which leaves the most variance between the two tones."""
+    counts = np.bincount(shade[shape])
+    below, sums = counts.cumsum(dtype=float), (counts * np.arange(len(counts))).cumsum(dtype=float)
+    between = (sums * below[-1] - sums[-1] * below) ** 2 / np.maximum(1, below * (below[-1] - below))
+    dark: Mask = shade <= (between.argmax() if between.any() else len(counts) - 1)
     return dark
 
 
@@ -121,9 +124,13 @@ def _outline(shape: Mask) -> int:
 
 
 def _solidity(shape: Mask) -> float:
-    from skimage.morphology import convex_hull_image
-
-    return float(shape.sum() / convex_hull_image(shape[_box(shape)]).sum())
+    """The share of its convex hull that a shape fills. The hull joins its farthest points, by direction."""
+    rows = np.flatnonzero(shape.any(axis=1))
+    first, last = shape[rows].argmax(axis=1), shape.shape[1] - 1 - shape[rows, ::-1].argmax(axis=1)
+    ends = np.append(first + 1j * rows, last + 1j * rows)
+    directions = np.exp(1j * np.radians(np.arange(360)))
+    hull = ends[(ends / directions[:, None]).real.argmax(axis=1)] + directions / 2
+    return float(2 * shape.sum() / (np.roll(hull, 1).conj() * hull).imag.sum())
 
 
 def _box(shape: Mask) -> tuple[slice, slice]:

@@ -1,6 +1,5 @@
 """Learn a script's library, and set it beside its controls."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import polars as pl
 
 from brevilex.compression import reports, spans
 from brevilex.compression.corpora import require_parts, shuffled, within_memory
+from brevilex.compression.graphml import graphml
 from brevilex.compression.hierarchy import Hierarchy, rows_of
 from brevilex.compression.lattice import MAX_SEQUENCE_LENGTH, Lattice, build_lattice
 from brevilex.compression.library import Library, size
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     import networkx as nx
 
 EXAMPLES = 4
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -75,7 +74,12 @@ class LearnedLibrary(Result):
 
     def graph(self) -> "nx.DiGraph[str]":
         """An edge leads from each rule to each symbol of its body. Rules carry their row of `library`."""
-        return self.hierarchy.graph(self.library)
+        import networkx as nx
+
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(self.hierarchy.nodes(self.library).items())
+        graph.add_edges_from(self.hierarchy.edges())
+        return graph
 
     def tree(self, character: str) -> str:
         """A character's parse down to the alphabet, drawn with lines."""
@@ -83,11 +87,7 @@ class LearnedLibrary(Result):
         return self.hierarchy.outline(character, self.hierarchy.library.parses[row])
 
     def exports(self) -> dict[str, bytes]:
-        import networkx as nx
-
-        lines = ['<?xml version="1.0" encoding="UTF-8"?>', *nx.generate_graphml(self.graph()), ""]
-        text = _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], "\n".join(lines))
-        return {"library.graphml": text.encode()}
+        return {"library.graphml": graphml(self.hierarchy.nodes(self.library), self.hierarchy.edges())}
 
     def report(self) -> Report:
         return reports.of_library(self)

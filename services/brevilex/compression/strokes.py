@@ -47,10 +47,10 @@ class Stroke(NamedTuple):
 
 def trace_strokes(ink: Mask) -> list[Stroke]:
     """The points are in a square of side 1."""
-    from skimage.morphology import skeletonize
+    from brevilex.compression.pixels import thin
 
     scaled = fit(ink, SIDE)
-    skeleton = skeletonize(scaled)
+    skeleton = thin(scaled)
     pen = min(SIDE / 8, np.count_nonzero(scaled) / np.count_nonzero(skeleton))
     strokes = [stroke for line in _lines(list(_branches(skeleton)), pen) for stroke in _cut(line)]
     center = np.array(scaled.shape[::-1]) / 2
@@ -137,7 +137,7 @@ def _from_top_left(loop: Points) -> Points:
 
 
 def _simplified(line: Points) -> Points:
-    """Douglas and Peucker's polygon. scikit-image's takes longer to import than a hundred glyphs to trace."""
+    """Douglas and Peucker's polygon."""
     places, kept, waiting = line @ (1, 1j), [0], [len(line) - 1]
     while waiting:
         offsets = places[kept[-1] : waiting[-1] + 1] - places[kept[-1]]
