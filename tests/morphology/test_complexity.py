@@ -94,10 +94,10 @@ def test_the_gender_of_nouns_does_not_split_their_slots():
 
 
 def test_a_column_of_genders_is_no_slot():
-    forms = artificial_system(lexemes=40).forms
+    forms = artificial_system(lexemes=40).forms.with_columns(pl.col("tags").str.strip_prefix("V;"))
     wide = forms.pivot("tags", index="lemma", values="form")
     marked = complexity(wide.with_columns(genus=pl.Series(list("mfnm" * 10))))
-    assert marked.systems.drop("system").equals(complexity(forms).systems.drop("system"))
+    assert marked.systems.drop("system").equals(complexity(wide).systems.drop("system"))
     assert "did not use 'genus'" in marked.warnings[0]
 
 
