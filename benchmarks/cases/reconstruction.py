@@ -47,7 +47,7 @@ def correspondences(size: Size, folder: Path) -> Job:
 
 
 def reflexes(size: Size, folder: Path) -> Job:
-    languages = list(SOUND_CHANGES)[: 1 if size == "small" else None]
+    languages = list(SOUND_CHANGES)[: 1 if size == "small" else 3]
     table = with_questions(_reconstructed(size), languages)
     gaps = sum((table[language] == "?").sum() for language in languages)
     return Job(f"{gaps:,} gaps in {SETS[size]:,} sets", [_write(table, folder / "sets.tsv")])
