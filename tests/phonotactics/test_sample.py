@@ -1,5 +1,7 @@
 import itertools
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -31,6 +33,15 @@ def test_drawing_and_scoring_use_one_distribution(options):
         steps.append(chances[np.arange(30), written[:, place] if place < 6 else -1])
     bits, _ = model.symbol_bits(Packed.of(written.tolist()), Context())
     assert -np.log2(steps).T.ravel() == pytest.approx(bits, abs=1e-4)
+
+
+def test_a_small_job_does_not_wait_for_scipy(model, tmp_path):
+    phonotactics.sample(model)  # fills the cache, since compiling does import it
+    job = "import sys; from brevilex.phonotactics import sample; sample(sys.argv[1]); print(*sys.modules)"
+    folder = model.save(tmp_path / "model", report=False)
+    modules = subprocess.check_output([sys.executable, "-c", job, folder], text=True).split()
+    assert "numba" in modules
+    assert "scipy.linalg" not in modules
 
 
 def test_a_fixed_length_keeps_the_odds_of_the_endings():
@@ -96,6 +107,7 @@ def test_matching_uses_held_out_bits(model):
         ({"length": 8, "max_bits": 2}, "had from"),
         ({"length": 4, "pattern": "CVC"}, "fits --pattern"),
         ({"pattern": "xa"}, "no symbol 'x'"),
+        ({"pattern": "cvc"}, "in capitals"),
         ({"pattern": "[pa"}, "bracket"),
         ({"pattern": "*a*"}, "at most one"),
         ({"min_bits": 9, "max_bits": 8}, "above"),

@@ -32,6 +32,19 @@ def test_density_and_surprisal_against_scipy():
     assert "surprisal in context" in study.report().sections[1].title
 
 
+@pytest.mark.parametrize(
+    ("pic", "length", "verdict"),
+    [(-0.4, -0.1, "Information content is"), (-0.1, -0.4, "Length is"), (-0.1, 0.5, "Neither is")],
+)
+def test_a_weaker_correlation_is_never_called_the_better_guide(pic, length, verdict):
+    study = phonotactics.analyze([UNRELATED], top=30, resamples=0)
+    gap = pic - length
+    study.correlations = study.correlations.with_columns(
+        rho_pic=pic, rho_length=length, difference_low=gap - 0.05, difference_high=gap + 0.05
+    )
+    assert verdict in study.report().finding
+
+
 def test_token_weights_make_an_effect_from_nothing_and_the_control_shows_it():
     types, tokens = (
         phonotactics.analyze([UNRELATED], weights=w, folds=0, resamples=0) for w in ("types", "tokens")

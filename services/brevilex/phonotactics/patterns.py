@@ -25,6 +25,8 @@ class Pattern:
         self._any = np.array([model.spaced or unicodedata.category(s)[0] in "LM" for s in alphabet])
         vowel = self._listed(vowels) if vowels else np.array([_is_vowel(symbol) for symbol in alphabet])
         letter = np.array([any(unicodedata.category(c) in ("Ll", "Lu", "Lo") for c in s) for s in alphabet])
+        if text and set(text.replace(" ", "")) == {"c", "v"}:
+            raise InputError(f"--pattern {text!r}: write C for a consonant and V for a vowel, in capitals.")
         tokens = self._tokens(text or "*")
         if tokens.count("*") > 1 or not tokens:
             raise InputError(f"--pattern {text!r} must have some symbol, and at most one *.")

@@ -177,8 +177,13 @@ def _symbol_table(
 
 def _report(result: Scores) -> Report:
     scores = result.scores
-    finding = f"{result.words:,} words have a mean information content of {result.mean_pic_bits:.2f} bits."
-    if result.in_training:
+    subject = "The word has an" if result.words == 1 else f"{result.words:,} words have a mean"
+    finding = f"{subject} information content of {result.mean_pic_bits:.2f} bits."
+    if result.in_training == result.words == 1:
+        finding += (
+            f" The model was trained on it; left out of training, it has {result.mean_held_out_bits:.2f}."
+        )
+    elif result.in_training:
         finding += (
             f" The model was trained on {result.in_training:,} of them; with each left out of training, "
             f"the mean is {result.mean_held_out_bits:.2f}."

@@ -146,9 +146,9 @@ def _study_finding(study: "Study", level: str) -> str:
     if np.isnan(row["difference_low"]):
         return finding
     verdict = "Neither is clearly the better guide"
-    if row["difference_high"] < 0 and row["rho_pic"] < 0:
+    if row["difference_high"] < 0 and row["rho_pic"] < -abs(row["rho_length"]):
         verdict = "Information content is the better guide"
-    elif row["difference_low"] > 0 and row["rho_length"] < 0:
+    elif row["difference_low"] > 0 and row["rho_length"] < -abs(row["rho_pic"]):
         verdict = "Length is the better guide"
     return (
         f"{finding} {verdict} to which words are rare: the difference is {show(row['difference'])} "
@@ -160,7 +160,8 @@ def _context_finding(table: pl.DataFrame | None) -> str:
     if table is None:
         return ""
     pic, length = (show(float(table[name].to_numpy().mean())) for name in ("rho_pic", "rho_length"))
-    return f" Surprisal in context correlates {pic} with information content and {length} with length."
+    subject = "On average, surprisal" if len(table) > 1 else "Surprisal"
+    return f" {subject} in context correlates {pic} with information content and {length} with length."
 
 
 def _draw_correlations(canvas: "Canvas", table: pl.DataFrame, target: str) -> None:

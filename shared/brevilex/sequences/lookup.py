@@ -92,7 +92,9 @@ def backoff_bits(
     """Fill in the surprisal of each symbol and each end. Every unigram must be in the table."""
     table, hashes, node_bits, node_backoff = model
     order, start, end = marks
-    room = _BATCH + np.diff(offsets).max() + 2
+    room = _BATCH + 2
+    for index in range(len(offsets) - 1):  # with `np.diff` or `.max()`, loading this would import scipy
+        room = max(room, _BATCH + 2 + offsets[index + 1] - offsets[index])
     power = np.ones(order + 1, dtype=np.int64)
     for length in range(order):
         power[length + 1] = power[length] * _MULTIPLIER

@@ -128,8 +128,9 @@ def _next_bits(
         for length in range(longest + 1):
             node = 0
             for wanted in histories[row, longest - length :]:
-                first, stop = first_child[node], first_child[node + 1]
-                node = first + np.searchsorted(symbol[first:stop], wanted)
+                node, stop = first_child[node], first_child[node + 1]
+                while node < stop and symbol[node] < wanted:  # `np.searchsorted` would import scipy
+                    node += 1
                 if node == stop or symbol[node] != wanted:
                     node = -1
                     break
