@@ -45,7 +45,7 @@ def compare(size: Size, folder: Path) -> Job:
     """An invented spelling reform, which writes long sounds once."""
     rows = [
         f"{word}\t{word}\t{''.join(a for a, b in zip(word, word[1:] + ' ', strict=True) if a != b)}"
-        for word in words("fi", count(size, 30, 300))
+        for word in words("fi", count(size, 30, 250))
     ]
     table = written(folder / "reform.tsv", ["id\told_strokes\tnew_strokes", *rows])
     return Job(f"{len(rows):,} Finnish words in two spellings", [table])
