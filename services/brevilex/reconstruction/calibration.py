@@ -26,7 +26,7 @@ _SPREAD = np.array([0.3, 1.2, 0.4, 0.1])
 _USUAL_ENTROPY = 1.5
 # In log odds: what the finished model gains over those that were tested, and what EM adds at most.
 _FINISHED_MODEL_GAIN = 0.15
-_EM_GAIN = 0.15
+_EM_GAIN = 0.4
 # With this many unlabeled sets, the networks from before and after EM count the same.
 _EVEN_AT = 300
 
@@ -91,7 +91,8 @@ class Calibration:
             return float(_best(calibration.confidence(judged), judged.sets).mean())
 
         blended = replace(self, unlabeled=unlabeled)
-        wanted = mean_confidence(self._surer(_EM_GAIN * blended._em_share), before)
+        # EM gains little from a hundred sets, and several points from thousands.
+        wanted = mean_confidence(self._surer(_EM_GAIN * blended._em_share**2), before)
         gain = minimize_scalar(
             lambda by: (mean_confidence(blended._surer(by), after) - wanted) ** 2, bounds=(-4, 1)
         )
