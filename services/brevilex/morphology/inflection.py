@@ -16,7 +16,7 @@ MAX_EXAMPLES = 200_000
 """More training rows than this are sampled."""
 _MIN_EPOCHS, _MAX_EPOCHS, _VISITS = 2, 15, 60_000
 _BLOCK = 2000
-_WEIGHTS_PER_ACTION, _MAX_WEIGHTS = 100, 2**25
+_WEIGHTS_PER_ACTION, _CHEAP_WEIGHTS, _MAX_WEIGHTS = 100, 2**22, 2**25
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,9 @@ def _facing(rows: pl.DataFrame, backward: bool) -> pl.DataFrame:
 
 def _train(rows: pl.DataFrame, encoding: _Encoding, context: Context, backward: bool) -> _Reader:
     examples, rng = encoding.examples(_facing(rows, backward)), context.rng("transducer", backward)
-    size = int(np.clip(_WEIGHTS_PER_ACTION * len(examples.actions), 2**22, _MAX_WEIGHTS))
+    size = _WEIGHTS_PER_ACTION * len(examples.actions)
+    # Spare room lessens collisions, while it is cheap.
+    size = min(max(size, min(20 * size, _CHEAP_WEIGHTS)), _MAX_WEIGHTS)
     weights, energy = np.zeros(size, np.float32), np.zeros(size, np.float32)
     for _ in range(int(np.clip(_VISITS // len(rows), _MIN_EPOCHS, _MAX_EPOCHS))):
         for visits in np.array_split(rng.permutation(len(rows)), len(rows) // _BLOCK + 1):

@@ -1,9 +1,9 @@
 """Intervals for costs that a few irregular lexemes dominate."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from brevilex.morphology.forms import Floats, Integers
 from brevilex.stats.intervals import CONFIDENCE
@@ -40,6 +40,6 @@ def ratio_of_sums(bits: Floats, units: Integers, missed: float) -> tuple[float, 
 
 
 def _gamma_quantile(mean: float, variance: float, level: float) -> float:
-    if variance <= 1e-12 * mean**2:
-        return mean
-    return float(gammaincinv(mean**2 / variance, level)) * variance / mean
+    """By Wilson and Hilferty's cube root, since importing scipy would take a good part of a small job."""
+    spread = math.sqrt(variance) / (3 * mean) if mean else 0.0
+    return mean * max(0.0, 1 - spread**2 + spread * NormalDist().inv_cdf(level)) ** 3
