@@ -2,8 +2,12 @@
 
 import contextlib
 import functools
+import hashlib
 import logging
+import re
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
@@ -12,6 +16,7 @@ from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_IMPORT = re.compile(r"^from (brevilex[\w.]*) import \(?\s*(\w+)", re.MULTILINE)
 _log = logging.getLogger(__name__)
 
 
@@ -34,7 +39,29 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     return compiled
 
 
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """Of a module's source, and that of all the modules of ours that it imports."""
+    sources: dict[str, str] = {}
+    waiting = [module]
+    for name in waiting:
+        if name not in sources and (path := getattr(sys.modules.get(name), "__file__", None)):
+            sources[name] = Path(path).read_text("utf-8")
+            for origin, member in _IMPORT.findall(sources[name]):
+                waiting += [origin, f"{origin}.{member}"]
+    return hashlib.sha256("".join(sources.values()).encode()).hexdigest()[:16]
+
+
+class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    def __init__(self, function: Any) -> None:
+        """numba watches only a kernel's own file, and would keep another's old constants after an upgrade."""
+        super().__init__(function)
+        self._filename_base += f"-{_fingerprint(function.__module__)}"
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Files
+
     def load_overload(self, signature: Any, target: Any) -> Any:
         """numba would first import its whole compiler, which takes longer than a small job."""
         rtsys.initialize(target)
