@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from brevilex.core.errors import InputError
+from brevilex.core.errors import InputError, refuse_options
 from brevilex.data.cells import is_number
 from brevilex.data.lexicons import LAYOUT
 from brevilex.data.rows import read_rows
@@ -18,7 +18,6 @@ from brevilex.data.settings import NumberSettings
 from brevilex.data.sources import File
 from brevilex.data.tables import column_key
 from brevilex.phonotactics import pieces
-from brevilex.phonotactics.inputs import refuse_options
 from brevilex.phonotactics.tokens import Numbering, Tokenizer
 from brevilex.sequences.packed import Packed
 

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from brevilex.core.errors import InputError
 from brevilex.data.lexicons import read_queries
 from brevilex.data.segments import Spelling
 from brevilex.data.settings import FileSettings
@@ -27,10 +26,3 @@ def side_settings(settings: FileSettings) -> FileSettings:
 def listed_spellings(source: Source, settings: FileSettings) -> pl.Series:
     """The words of a further list, normalised as spellings are."""
     return read_queries(word_table(source), side_settings(settings), Spelling("orthography"), ()).forms
-
-
-def refuse_options(reason: str, **given: object) -> None:
-    """Stop at the first option that was given, where none applies."""
-    for name, is_given in given.items():
-        if is_given:
-            raise InputError(f"--{name.replace('_', '-')} {reason}.")

@@ -11,13 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brevilex.core.context import Context
-from brevilex.core.errors import InputError
+from brevilex.core.errors import InputError, refuse_options
 from brevilex.core.parameters import Range
 from brevilex.data.settings import NumberSettings
 from brevilex.data.sources import File, Source, load_file
 from brevilex.phonotactics import reports
 from brevilex.phonotactics.corpora import Corpus, Format, read_text, recognize
-from brevilex.phonotactics.inputs import refuse_options
 from brevilex.phonotactics.ngram_counts import read_ngrams
 from brevilex.phonotactics.tokens import Tokenizer
 from brevilex.results.analysis import analysis

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brevilex.core.context import Context
-from brevilex.core.errors import InputError
+from brevilex.core.errors import InputError, refuse_options
 from brevilex.core.parameters import Range
 from brevilex.data.columns import SIDE_NAMES, chosen_columns
 from brevilex.data.lexicon_columns import drop_total
@@ -21,7 +21,7 @@ from brevilex.data.settings import LexiconSettings, NumberSettings
 from brevilex.data.sources import Source, load
 from brevilex.data.tables import Layout, column_key, is_numeric, read_table
 from brevilex.phonotactics import reports
-from brevilex.phonotactics.inputs import refuse_options, side_settings
+from brevilex.phonotactics.inputs import side_settings
 from brevilex.phonotactics.model import open_model
 from brevilex.phonotactics.scoring import score_queries
 from brevilex.results.analysis import analysis

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from brevilex.core.errors import InputError
+from brevilex.core.errors import InputError, refuse_options
 from brevilex.core.parameters import Range
 from brevilex.data.lexicons import read_queries
 from brevilex.data.segments import Spelling
@@ -20,12 +20,12 @@ from brevilex.data.settings import FileSettings
 from brevilex.data.sources import Source
 from brevilex.phonotactics import reports
 from brevilex.phonotactics.drawing import PATIENCE, Urn, identity
-from brevilex.phonotactics.inputs import refuse_options, side_settings, word_table
+from brevilex.phonotactics.inputs import side_settings, word_table
 from brevilex.phonotactics.model import open_model
 from brevilex.phonotactics.patterns import Pattern
 from brevilex.phonotactics.scoring import score_queries
 from brevilex.results.analysis import analysis
-from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section
+from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section, counted
 from brevilex.results.result import Result
 
 if TYPE_CHECKING:
@@ -230,7 +230,7 @@ def _all_matched(table: pl.DataFrame, tolerance: float) -> pl.DataFrame:
 
 
 def _report(result: Sample) -> Report:
-    finding = f"The {result.count:,} nonwords have {result.mean_held_out_bits:.1f} bits on average."
+    finding = f"{counted(result.count, 'nonword')}, of {result.mean_held_out_bits:.1f} bits on average."
     caption = "The nonwords beside the lexicon's words, each of which is scored as if it were unseen."
     figures = [Figure("bits", caption, partial(_draw_shares, table=result.histogram))]
     if "matched_bits" in result.nonwords:

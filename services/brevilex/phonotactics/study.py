@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from brevilex.core.errors import InputError
+from brevilex.core.errors import InputError, refuse_options
 from brevilex.core.parameters import Range
 from brevilex.data.lexicons import LAYOUT, read_lexicon
 from brevilex.data.numbers import read_numbers
@@ -20,7 +20,7 @@ from brevilex.data.tables import Layout, read_table
 from brevilex.neural.devices import Device, choose_device
 from brevilex.phonotactics import relations, study_report
 from brevilex.phonotactics.information import Estimator, Forms
-from brevilex.phonotactics.inputs import listed_spellings, refuse_options, side_settings, word_table
+from brevilex.phonotactics.inputs import listed_spellings, side_settings, word_table
 from brevilex.phonotactics.neighborhoods import density
 from brevilex.phonotactics.training import EPOCHS, ORDER, Epochs, Kind, Order
 from brevilex.results.analysis import analysis

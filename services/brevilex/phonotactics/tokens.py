@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from brevilex.core.errors import InputError
+from brevilex.core.errors import InputError, refuse_options
 from brevilex.data.segments import lowercase
-from brevilex.phonotactics.inputs import refuse_options
 
 MAX_TOKENS = 400_000_000
 

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from brevilex.core.context import Context
-from brevilex.core.errors import InputError
+from brevilex.core.errors import InputError, refuse_options
 from brevilex.core.parameters import Range
 from brevilex.data.lexicons import Lexicon, read_lexicon
 from brevilex.data.settings import LexiconSettings
 from brevilex.data.sources import Source
 from brevilex.neural.devices import Device, choose_device
 from brevilex.phonotactics import reports
-from brevilex.phonotactics.inputs import refuse_options, word_table
+from brevilex.phonotactics.inputs import word_table
 from brevilex.phonotactics.model import Bits, Model
 from brevilex.results.analysis import analysis
 from brevilex.results.result import Arrays

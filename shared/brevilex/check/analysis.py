@@ -16,6 +16,7 @@ from brevilex.data.segments import describe
 from brevilex.data.settings import NumberSettings, VariantSettings, WordSettings
 from brevilex.data.sources import File, Source, load
 from brevilex.results.analysis import analysis
+from brevilex.results.report import counted
 
 LISTED_SYMBOLS = 100
 
@@ -85,7 +86,7 @@ def check(
         used=reading.used,
         merged=len(reading.merged),
         rejected=problems.height - len(reading.merged),
-        contents=[f"{count:,} {name}{'s' * (count != 1)}" for name, count in contents.counts.items()],
+        contents=[counted(count, name) for name, count in contents.counts.items()],
         languages=contents.languages,
         symbols=symbols.height,
         commonest_symbols=symbols["symbol"].head(LISTED_SYMBOLS).to_list(),

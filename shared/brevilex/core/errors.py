@@ -22,3 +22,10 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(wrong, choices, n=1):
         return f"Did you mean {nearest[0]!r}?"
     return f"Choose from: {', '.join(choices)}."
+
+
+def refuse_options(reason: str, **given: object) -> None:
+    """Stop at the first option that was given, where none applies."""
+    for name, is_given in given.items():
+        if is_given:
+            raise InputError(f"--{name.replace('_', '-')} {reason}.")

@@ -12,7 +12,7 @@ from brevilex.data.cognate_lists import Judgments, parse_judgments
 from brevilex.data.cognate_sets import Choice, CognateSettings
 from brevilex.data.columns import column_key
 from brevilex.data.reading import Reading
-from brevilex.data.settings import refuse_options
+from brevilex.data.settings import refuse_settings
 from brevilex.data.sources import Folder
 from brevilex.data.tables import Table
 
@@ -32,7 +32,7 @@ _ROLES = {
 
 def read_cldf(folder: Folder, settings: CognateSettings, choice: Choice) -> tuple[Table, Judgments]:
     """The forms as a word list, with a row for each of their cognate judgments."""
-    refuse_options(settings, folder.name, "CLDF", "encoding", "separator", "header", "sheet", "column")
+    refuse_settings(settings, folder.name, "CLDF", "encoding", "separator", "header", "sheet", "column")
     dataset = CldfDataset.find(folder)
     name, forms = dataset.rows("FormTable", "id", "languageReference", "form")
     if not forms:

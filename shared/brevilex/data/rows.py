@@ -12,7 +12,7 @@ from brevilex.data.delimited import text_rows
 from brevilex.data.frames import ARROW_MAGIC, UNNAMED
 from brevilex.data.lines import CELL_BREAK, HEADER_DEPTH, NO_BREAK, RoleCounter, Rows, joined, numbered
 from brevilex.data.markup import inside_fences, json_value
-from brevilex.data.settings import FileSettings, Separator, refuse_options
+from brevilex.data.settings import FileSettings, Separator, refuse_settings
 from brevilex.data.sources import File, Frame, load_file
 from brevilex.data.workbooks import WORKBOOK_MAGIC, read_sheets
 
@@ -33,12 +33,12 @@ def read_rows(
 ) -> Rows:
     file = file.unpacked()
     if file.data.startswith(ARROW_MAGIC):
-        refuse_options(settings, file.name, "a data frame", "encoding", "separator", "sheet")
+        refuse_settings(settings, file.name, "a data frame", "encoding", "separator", "sheet")
         return _frame_rows(file, roles_in, wide)
     if file.data.startswith(WORKBOOK_MAGIC):
-        refuse_options(settings, file.name, "a workbook", "encoding", "separator")
+        refuse_settings(settings, file.name, "a workbook", "encoding", "separator")
         return _workbook_rows(file, settings.get("sheet"), roles_in)
-    refuse_options(settings, file.name, "a text file", "sheet")
+    refuse_settings(settings, file.name, "a text file", "sheet")
     for magic, kind in _DOCUMENTS.items():
         if file.data.startswith(magic):
             raise InputError(f"{file.name} is {kind}. Save its table as a text file or a workbook.")

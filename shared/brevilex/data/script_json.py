@@ -11,14 +11,14 @@ from brevilex.data.frames import cell_text
 from brevilex.data.markup import inside_fences
 from brevilex.data.reading import BadCellError, Reading
 from brevilex.data.script_columns import LAYOUT
-from brevilex.data.settings import FileSettings, refuse_options
+from brevilex.data.settings import FileSettings, refuse_settings
 from brevilex.data.sources import File, load_file
 from brevilex.data.tables import Layout, Table, column_key, read_table
 
 
 def json_table(file: File, layout: Layout, settings: FileSettings) -> tuple[Table, bool]:
     """JSON as a table, and whether its sequences are lists. Columns are then found as in any other."""
-    refuse_options(settings, file.name, "JSON", "separator", "header", "sheet")
+    refuse_settings(settings, file.name, "JSON", "separator", "header", "sheet")
     text, prose = inside_fences(file.text(settings.get("encoding")))
     name, records = _json_records(file.name, text)
     rows, faults = {}, {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from brevilex.core.errors import InputError
+from brevilex.core.errors import refuse_options
 from brevilex.core.parameters import Setting, Settings
 from brevilex.data.sources import Source
 
@@ -58,15 +58,14 @@ class VariantSettings(FileSettings, total=False):
 
 
 class ChainSettings(SpellingSettings, NumberSettings, total=False):
-    pass
+    language: Annotated[str | None, Setting("The rule for --lowercase, such as tr.")]  # type: ignore[misc]
 
 
 class LexiconSettings(SpellingSettings, VariantSettings, NumberSettings, total=False):
     pass
 
 
-def refuse_options(settings: FileSettings, name: str, kind: str, *options: str) -> None:
+def refuse_settings(settings: FileSettings, name: str, kind: str, *options: str) -> None:
     """For options that mean nothing to this kind of input."""
-    for option in options:
-        if settings.get(option) not in (None, [], ()):
-            raise InputError(f"--{option} does not apply to {name}, which is {kind}.")
+    given = {option: settings.get(option) not in (None, [], ()) for option in options}
+    refuse_options(f"does not apply to {name}, which is {kind}", **given)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section, show
+from brevilex.results.report import GRAY, PALETTE, Figure, Listing, Report, Section, counted, show
 from brevilex.results.result import Result
 from brevilex.stats.intervals import mean_interval
 
@@ -99,10 +99,10 @@ class Measures(Result):
         )
 
     def _finding(self) -> str:
-        sentences = [f"Measured {_counted(self.languages, 'language')} in {_counted(self.chains, 'chain')}."]
+        sentences = [f"Measured {counted(self.languages, 'language')} in {counted(self.chains, 'chain')}."]
         if not math.isnan(self.final_mantel_z):
             lacking = self.measures.group_by("chain").last()["mantel_z"].null_count()
-            without = f", without {_counted(lacking, 'chain')} where it is undefined" * bool(lacking)
+            without = f", without {counted(lacking, 'chain')} where it is undefined" * bool(lacking)
             sentences.append(
                 f"Structure (Mantel z) ends at a mean of {self.final_mantel_z:.2f}{without}; chance is 0."
             )
@@ -169,7 +169,3 @@ def _draw_means(axes: "Axes", means: pl.DataFrame, color: str) -> "Line2D":
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     marker = "." if len(generation) <= _MARKERS_DRAWN else ""
     return axes.plot(generation, mean, color=color, lw=1.4, marker=marker)[0]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
