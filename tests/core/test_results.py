@@ -58,7 +58,7 @@ def test_text_stays_text_in_a_workbook(scores, tmp_path):
 
 
 def test_an_earlier_result_is_replaced_entirely(scores, tmp_path):
-    phonotactics.train(["ka"]).save(tmp_path)
+    phonotactics.train(["ka", "ki"]).save(tmp_path)
     (tmp_path / ".DS_Store").touch()
     scores.save(tmp_path, report=False)
     assert contents(tmp_path) == scores.to_files(report=False)
@@ -76,7 +76,7 @@ def test_the_users_own_files_are_never_replaced(scores, tmp_path, name):
 
 @pytest.mark.parametrize("failing_move", range(0, 12, 2))
 def test_an_interrupted_save_leaves_the_earlier_result(scores, tmp_path, monkeypatch, failing_move):
-    before = contents(phonotactics.train(["ka"]).save(tmp_path, report=False))
+    before = contents(phonotactics.train(["ka", "ki"]).save(tmp_path, report=False))
     moves, rename = iter(range(100)), Path.rename
 
     def interrupted(origin, target):
@@ -123,3 +123,8 @@ def test_a_glyph_that_no_font_has_is_reported(caplog):
     figure = Figure("signs", "", lambda canvas: canvas.suptitle("a\U0010fffd"))
     assert "\U0010fffd" in draw(figure, ["svg", "pdf"])["svg"].decode()
     assert "figures/signs.pdf has boxes for \U0010fffd," in caplog.text
+
+
+def test_a_single_form_cannot_be_held_out():
+    with pytest.raises(InputError, match="at least two different forms"):
+        phonotactics.train(["pat", "pat"])

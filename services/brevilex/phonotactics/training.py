@@ -64,6 +64,10 @@ def train(
     refuse_options("applies where frequencies are read", decimal=settings.get("decimal") and not weighted)
     entries = read_lexicon(word_table(lexicon), settings, frequencies=weighted)
     forms = entries.distinct_forms()
+    if len(forms) < 2:
+        raise InputError(
+            f"{entries.reading.name}: a model needs at least two different forms, to hold one out."
+        )
     sequences, alphabet = pack(forms, spaced=entries.spelling.notation != "orthography")
     positional = _positional(entries, sequences, alphabet, weighted)
     if model == "rnn":
@@ -153,8 +157,6 @@ def _train_ngrams(
 def _train_networks(
     sequences: Packed, alphabet_size: int, folds: int, epochs: int, device: Device, context: Context
 ) -> tuple[Bits, Bits, dict[str, Any]]:
-    if len(sequences) < 2:
-        raise InputError("--model rnn needs at least two different forms, to hold one out.")
     place = choose_device(device)
     from brevilex.phonotactics.networks import train_committee
 
