@@ -31,7 +31,8 @@ ARG DICTIONARIES=en
 SHELL ["/bin/bash", "-c"]
 # hadolint ignore=DL3008,SC2086
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends espeak-ng aspell aspell-${DICTIONARIES//,/ aspell-} \
+    && apt-get install --yes --no-install-recommends \
+        fonts-noto-cjk espeak-ng aspell aspell-${DICTIONARIES//,/ aspell-} \
     && rm -r /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home --home-dir /tmp/home brevilex
 COPY --from=build /opt/brevilex /opt/brevilex

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ from tests.cluster.parts import http_get
 from tests.deploy.containers import Machine, Node, is_serving
 from tests.deploy.image import PATH, instructions
 from tests.deploy.kubernetes import ROOT, SERVICES, spare_port
-from tests.interfaces import brevilex
+from tests.interfaces import brevilex, eventually
 
 WORDS = ["ab", "abb", "ba", "cab"]
 AB_BITS = 3.86356  # under a bigram model of WORDS
@@ -69,10 +70,11 @@ def metrics(port):
     return http_get(f"http://127.0.0.1:{port}/metrics").data.decode()
 
 
-def check_scores(server):
+def check_scores(server, wait=eventually):
     with Client(server) as client:
-        model = client.run(phonotactics.train, WORDS, order=2)
-        scores = client.run(phonotactics.score, model, ["ab"]).scores
+        job = client.submit(phonotactics.train, WORDS, order=2)
+        wait(lambda: client.job(job).done)  # a client would wait without limit for a Ray that has died
+        scores = client.run(phonotactics.score, client.result(job), ["ab"]).scores
     assert scores["pic_bits"].to_list() == pytest.approx([AB_BITS], abs=1e-5)
 
 
@@ -162,7 +164,7 @@ def test_a_service_sends_its_jobs_to_the_ray_cluster(kubernetes, program, monkey
         node.wait("ray-head", lambda: "Ray runtime started" in node.log("ray-head"))
 
         sign_in(node, monkeypatch)
-        check_scores(address(node, "phonotactics"))
+        check_scores(address(node, "phonotactics"), partial(node.wait, "ray-head"))
         url = f"http://127.0.0.1:{node.port('ray-head', 'dashboard')}/api/jobs/"
         assert http_get(url) is None
         jobs = http_get(url, headers={"Authorization": f"Bearer {token}"}).json()
