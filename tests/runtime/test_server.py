@@ -14,10 +14,12 @@ from google.longrunning import operations_pb2, operations_pb2_grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from brevilex import phonotactics
+from brevilex.core.context import Context
 from brevilex.core.errors import InputError, ServerError
 from brevilex.data.sources import File
 from brevilex.runtime.calls import SMALL_INPUT_BYTES
 from brevilex.runtime.client import Client
+from brevilex.runtime.connection import Connection
 from brevilex.v1 import phonotactics_pb2, store_pb2
 from brevilex.v1.common_pb2 import Input, Progress, ReadingOptions
 from tests.interfaces import brevilex, eventually, made_up_frequencies, running_server, same_everywhere
@@ -145,6 +147,17 @@ def test_bad_input_is_an_invalid_argument(server, inputs):
             client.run(phonotactics.analyze, inputs / "counts_bad.tsv")
         with pytest.raises(InputError, match="cannot be used"):
             client.run(phonotactics.analyze, [[("a", "1")] * 200 + [("ʃ" * 60, "ʃ" * 60)] * 100])
+
+
+def test_a_step_that_ends_between_two_looks_is_told_as_done(monkeypatch):
+    looks = [operations_pb2.Operation(done=done) for done in (False, False, True)]
+    for look, step in zip(looks, "abb", strict=True):
+        look.metadata.Pack(Progress(step=step, total=4))
+    monkeypatch.setattr(Connection, "rpc", lambda *_: looks.pop(0))
+    told = []
+    with Client("127.0.0.1:1") as client:
+        client.wait("job", Context(on_progress=lambda *step: told.append(step)))
+    assert told == [("a", 0, 4), ("a", 4, 4), ("b", 0, 4)]
 
 
 def test_an_option_from_a_later_version_is_refused(server):

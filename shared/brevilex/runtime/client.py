@@ -161,8 +161,11 @@ class Client:
             context.check_cancelled()
             return self._server.rpc(_OPERATIONS["WaitOperation"], request)
 
+        progress = Progress()
         while not operation.done:
-            progress = Progress.FromString(operation.metadata.value)
+            before, progress = progress, Progress.FromString(operation.metadata.value)
+            if context.on_progress and before.step not in ("", progress.step):  # it ended between two looks
+                context.on_progress(before.step, before.total, before.total)
             if context.on_progress and progress.step:
                 context.on_progress(progress.step, progress.done, progress.total)
             asked = time.monotonic()

@@ -140,9 +140,11 @@ class Contents:
         if not (item := self.item(item_id)):
             raise NotFoundError(f"The server has no dataset, model or result with the id {item_id}.")
         files = self._files(item) - set(needed)
-        # An unreadable item stops the deletion, since it may hold any of the files.
-        for other in map(self.item, self._store.names("items")):
-            if other and other.id != item_id:
+        seen = {item_id}
+        # Jobs store results while the others are read. An unreadable item, which may hold anything, raises.
+        while others := set(self._store.names("items")) - seen:
+            seen |= others
+            for other in filter(None, map(self.item, others)):
                 files -= self._files(other)
         # The listing and the record go last, so that a deletion that is cut short can be repeated.
         for file_id in sorted(files, key=lambda file_id: file_id == item_id):

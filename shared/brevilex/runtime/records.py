@@ -13,7 +13,7 @@ from google.longrunning.operations_pb2 import Operation
 
 from brevilex.runtime.formats import stamped
 from brevilex.runtime.logs import log
-from brevilex.runtime.status import status_of
+from brevilex.runtime.status import VERSION, status_of
 from brevilex.runtime.store import NotFoundError, Store, read_record
 from brevilex.v1.common_pb2 import Progress, ResultFolder
 from brevilex.v1.jobs_pb2 import StoredJob, StoredResponse
@@ -52,6 +52,10 @@ class Record:
         stored = read_record(self.store, f"{self.name}/final")
         return Operation.FromString(stored) if stored else None
 
+    def has_ended(self) -> bool:
+        """It may have been deleted since, too."""
+        return bool(self.final()) or not self.exists()
+
     def result(self) -> ResultFolder:
         """Empty unless the job has succeeded."""
         return StoredResponse.FromString((self.final() or Operation()).response.value).result
@@ -89,11 +93,12 @@ class Record:
 
     def save(self, name: str, data: bytes) -> None:
         self.store.put(self._checkpoint(name), [data])
-        if self.final():  # cancelled meanwhile
+        if self.has_ended():  # cancelled meanwhile
             self.store.delete(f"{self.name}/checkpoints")
 
     def _checkpoint(self, name: str) -> str:
-        return f"{self.name}/checkpoints/{hashlib.sha256(name.encode()).hexdigest()}"
+        """Another version starts over, since it may train in another way."""
+        return f"{self.name}/checkpoints/{hashlib.sha256(f'{VERSION} {name}'.encode()).hexdigest()}"
 
 
 def state_of(operation: Operation) -> str:

@@ -140,7 +140,8 @@ class LocalStore:
 
     def names(self, prefix: str) -> list[str]:
         with _translated(), contextlib.suppress(FileNotFoundError):
-            return sorted(path.name for path in self._path(prefix).iterdir())
+            # NFS and the Finder leave hidden files of their own.
+            return sorted(path.name for path in self._path(prefix).iterdir() if not path.name.startswith("."))
         return []
 
     def delete(self, key: str) -> None:
