@@ -37,6 +37,16 @@ def test_a_sweep_gathers_its_runs_and_names_the_failed(tmp_path):
     assert "2 of 4 runs are already" in brevilex(*sweep, "--no-report").stderr
     assert Sweep.load(tmp_path / "out").failed == 0
 
+    # A deletion that was cut short has taken one file of a run.
+    (tmp_path / "store/files" / File("", (tmp_path / "out/runs/3/result.json").read_bytes()).sha256).unlink()
+    assert "3 of 4 runs are already" in brevilex(*sweep, "--no-report").stderr
+
+
+def test_the_finding_names_a_measure_rather_than_a_count():
+    runs = pl.DataFrame({"run": [1, 2], "order": [1, 2], "forms": [8, 9], "bits": [2.5, 3.5]})
+    sweep = Sweep(analysis="a", axes=["order"], succeeded=2, failed=0, runs=runs)
+    assert "bits runs from 2.5" in sweep.report().finding
+
 
 def test_a_killed_sweep_resumes_without_redoing_runs(tmp_path):
     (tmp_path / "list.txt").write_text(made_up_frequencies(2000))

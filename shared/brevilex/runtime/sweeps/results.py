@@ -50,14 +50,15 @@ class Sweep(Result):
         return Report(f"Sweep of {self.analysis}", finding, sections, [method], [])
 
     def _varying_measures(self) -> list[str]:
-        return [
+        varying = [
             column.name
             for column in self.runs.drop("run", *self.axes)
             if column.dtype.is_numeric()
             and column.drop_nulls().n_unique() > 1
             and not column.name.endswith(("_low", "_high"))
             and column.name.removeprefix("result_") not in self.axes
-        ][:_PANELS]
+        ]
+        return sorted(varying, key=lambda name: self.runs[name].dtype.is_integer())[:_PANELS]  # counts last
 
     def _draw(self, canvas: "Canvas") -> None:
         measures = self._varying_measures()
@@ -84,6 +85,10 @@ class Sweep(Result):
                 low, high = (group[f"{measure}_{end}"].cast(pl.Float64).to_numpy() for end in ("low", "high"))
                 axes.vlines(x, low, high, color=color, linewidth=1)
         axes.set(xlabel=along, ylabel=measure)
+        if numeric and self.runs[along].dtype.is_integer():
+            axes.locator_params("x", integer=True)
+        if self.runs[measure].dtype.is_integer():
+            axes.locator_params("y", integer=True)
 
 
 def _place(row: dict[str, object], axes: list[str]) -> str:

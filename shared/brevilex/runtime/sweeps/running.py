@@ -126,5 +126,7 @@ def _jobs(spec: Spec, arguments: Mapping[str, Any], contents: Contents) -> Itera
 
 
 def _is_whole(run: Record, contents: Contents) -> bool:
-    """Whether a run succeeded, and nobody has deleted its result since."""
-    return bool(folder_id := run.result().folder_id) and contents.has(folder_id)
+    """Whether a run succeeded, and nobody has deleted its result since, even in part."""
+    result = run.result()
+    file_ids = [result.folder_id, *(file.file_id for file in result.files)]
+    return bool(result.folder_id) and all(map(contents.has, file_ids))
