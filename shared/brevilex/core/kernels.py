@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import logging
 import re
 import sys
 from collections.abc import Callable
@@ -14,10 +13,11 @@ import numba
 from numba.core import caching
 from numba.core.runtime import rtsys
 
+from brevilex.core.compiling import announce, say_once
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _IMPORT = re.compile(r"^from (brevilex[\w.]*) import \(?\s*(\w+)", re.MULTILINE)
-_log = logging.getLogger(__name__)
 
 
 @overload
@@ -35,7 +35,9 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # numba tried the installation and the user's cache folder
-        _say("No folder can keep the compiled inner loops, so each run compiles them. Set NUMBA_CACHE_DIR.")
+        say_once(
+            "No folder can keep the compiled inner loops, so each run compiles them. Set NUMBA_CACHE_DIR."
+        )
     return compiled
 
 
@@ -68,14 +70,9 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         with self._guard_against_spurious_io_errors():
             if (found := self._load_overload(signature, target)) is not None:
                 return found
-        _say("Compiling inner loops. This takes up to half a minute, and only the first time.")
+        announce()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk need not stop the run
             super().save_overload(signature, compiled)
-
-
-@functools.cache
-def _say(message: str) -> None:
-    _log.warning(message)

@@ -3,9 +3,7 @@
 import contextlib
 import gc
 import importlib
-import itertools
 import json
-import logging
 import math
 import os
 import queue
@@ -13,9 +11,10 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from brevilex.core.compiling import on_compiling
 from brevilex.core.context import Cluster, Context
 from brevilex.runtime.contents import Contents
 from brevilex.runtime.execution import Executor
@@ -26,8 +25,6 @@ from brevilex.runtime.records import Record
 from brevilex.runtime.status import OBSTACLES, telling_obstacles
 from brevilex.runtime.store import SCRATCH, NotFoundError, open_store
 from brevilex.v1.common_pb2 import Progress
-
-_KERNELS = "brevilex.core.kernels"
 
 
 def run_job(
@@ -52,7 +49,6 @@ def run_job(
     def on_progress(step: str, done: int, total: int) -> None:
         if step != progress.step:  # a message keeps every text that it was ever given
             progress.step = step
-            _renew_notice()
         progress.done, progress.total = done, total
 
     def on_metric(metric: str, value: float) -> None:
@@ -70,7 +66,7 @@ def run_job(
             record.report(progress)
 
     try:
-        with heartbeat(beat), _on_compiling(lambda: on_progress("Compiling inner loops", 0, 1)):
+        with heartbeat(beat), on_compiling(lambda: on_progress("Compiling inner loops", 0, 1)):
             method = Method.named(job.command)
             request = method.request_type.FromString(job.request)
             executor = Executor(Contents(record.store))
@@ -81,29 +77,6 @@ def run_job(
         outcome = error
     if record.exists():  # it may have been cancelled and deleted meanwhile
         record.finish(outcome, progress)
-
-
-@contextlib.contextmanager
-def _on_compiling(tell: Callable[[], None]) -> Iterator[None]:
-    """The kernels log that they compile, where the job's owner cannot see it."""
-    notices = itertools.count()
-
-    def notice(_: logging.LogRecord) -> bool:
-        tell()
-        return next(notices) == 0  # one is enough for the log
-
-    _renew_notice()
-    logging.getLogger(_KERNELS).addFilter(notice)
-    try:
-        yield
-    finally:
-        logging.getLogger(_KERNELS).removeFilter(notice)
-
-
-def _renew_notice() -> None:
-    """The kernels give it only once, but a later step or job may compile others."""
-    if say := getattr(sys.modules.get(_KERNELS), "_say", None):
-        say.cache_clear()
 
 
 def main(location: str, *services: str) -> None:
