@@ -36,7 +36,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         compiled._cache = _Cache(function)
     except RuntimeError:  # numba tried the installation and the user's cache folder
         say_once(
-            "No folder can keep the compiled inner loops, so each run compiles them. Set NUMBA_CACHE_DIR."
+            "No folder can keep compiled code, so each run compiles it. Set NUMBA_CACHE_DIR."
         )
     return compiled
 

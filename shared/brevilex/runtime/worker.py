@@ -102,7 +102,7 @@ def main(location: str, *services: str) -> None:
     threading.Thread(target=listen, daemon=True).start()
     for service in services:  # imported before the first job comes
         methods_of(service)
-    importlib.import_module(_KERNELS)
+    importlib.import_module("brevilex.core.kernels")
     while True:
         name, threads = json.loads(orders.get())
         try:
