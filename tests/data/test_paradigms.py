@@ -247,6 +247,13 @@ def test_a_final_period_and_full_width_letters_make_no_new_slot():
     assert slot_of("N;NOM;SG.") == slot_of("Ｎ;ＮＯＭ；SG") == "N;NOM;SG"
 
 
+def test_labels_do_not_make_whole_words_into_exponents():
+    rows = [f"{x}at,{x}at,{x}ats,{'mf'[x < 'h']}" for x in "bcdfghjklm"]
+    assert not read("\n".join(["lemma,sg,pl,g", *rows])).exponents
+    classes = read("class,sg,pl,Gender\nI,-a,-ae,f\nII,-us,-i,m\n")
+    assert classes.exponents and list(classes.labels.values()) == ["pl", "sg"]
+
+
 def test_a_column_of_remarks_is_no_slot():
     table = File("nouns.csv", b"lemma,NOM.SG,GEN.SG,Remarks\nrosa,rosa,rosae,checked\nvia,via,viae,\n")
     assert sorted(read_paradigms(table, {}).labels) == ["GEN.SG", "NOM.SG"]

@@ -1,10 +1,14 @@
+import re
+import subprocess
+import sys
+
 import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
 
 from brevilex.core.errors import InputError
-from brevilex.morphology import artificial_system, complexity
+from brevilex.morphology import artificial_system, complexity, entropy
 from brevilex.morphology.estimation import Plan
 from brevilex.morphology.intervals import missed_exception, ratio_of_sums
 from tests.interfaces import same_everywhere
@@ -93,12 +97,33 @@ def test_the_gender_of_nouns_does_not_split_their_slots():
     assert "gender" in marked.warnings[0]
 
 
-def test_a_column_of_genders_is_no_slot():
-    forms = artificial_system(lexemes=40).forms.with_columns(pl.col("tags").str.strip_prefix("V;"))
-    wide = forms.pivot("tags", index="lemma", values="form")
-    marked = complexity(wide.with_columns(genus=pl.Series(list("mfnm" * 10))))
-    assert marked.systems.drop("system").equals(complexity(wide).systems.drop("system"))
-    assert "did not use 'genus'" in marked.warnings[0]
+@pytest.mark.parametrize("labels", [["gender"], ["g"], ["g", "tone"]])
+def test_a_column_of_genders_is_no_slot(labels):
+    forms = artificial_system(lexemes=40, slots=2).forms
+    wide = forms.with_columns(pl.col("tags").str.strip_prefix("V;")).pivot(
+        "tags", index="lemma", values="form"
+    )
+    marked = wide.with_columns(pl.Series(name, list("mfnm" * 10)) for name in labels)
+    found = complexity(marked)
+    assert found.systems.drop("system").equals(complexity(wide).systems.drop("system"))
+    assert re.search(f"did not use '?{labels[0]}", found.warnings[0])
+    assert entropy(marked).pairs.equals(entropy(wide).pairs)
+
+
+def test_indeclinable_and_suppletive_slots_are_no_labels():
+    bare = SMALL.filter(tags="V;NFIN").with_columns(tags=pl.lit("V;IMP"))
+    other_stems = bare.with_columns(pl.col("form").str.reverse(), tags=pl.lit("V;PST"))
+    assert entropy(pl.concat([SMALL, bare, other_stems])).cells.height == 5
+
+
+def test_a_small_job_loads_no_slow_library():
+    job = (
+        "import sys; from brevilex import morphology as m; forms = m.artificial_system(lexemes=20).forms;"
+        "m.complexity(forms, folds=2).to_files(); m.entropy(forms); m.inflect(forms[1:], forms[:1]);"
+        "print({'scipy.linalg', 'networkx'} & set(sys.modules))"
+    )
+    exec(job, {})  # Compiling does load them.
+    assert subprocess.check_output([sys.executable, "-c", job], text=True).strip() == "set()"
 
 
 def test_segments_cost_what_letters_do():

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from brevilex.compression.graphml import Edges, Nodes
 from brevilex.compression.library import Library, Parse, Tree, Use, size, written
 from brevilex.compression.listings import long_listing
 from brevilex.core.errors import InputError
+from brevilex.results.graphml import Edges, Nodes
 from brevilex.results.report import GRAY, PALETTE, Figure, Section
 
 if TYPE_CHECKING:

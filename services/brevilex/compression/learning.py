@@ -11,7 +11,6 @@ import polars as pl
 
 from brevilex.compression import reports, spans
 from brevilex.compression.corpora import require_parts, shuffled, within_memory
-from brevilex.compression.graphml import graphml
 from brevilex.compression.hierarchy import Hierarchy, rows_of
 from brevilex.compression.lattice import MAX_SEQUENCE_LENGTH, Lattice, build_lattice
 from brevilex.compression.library import Library, size
@@ -22,6 +21,7 @@ from brevilex.core.parameters import Range
 from brevilex.data.scripts import Script, ScriptSettings, Symbols, read_script
 from brevilex.data.sources import Source
 from brevilex.results.analysis import analysis
+from brevilex.results.graphml import graphml
 from brevilex.results.report import Report
 from brevilex.results.result import Json, Result
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Unpack
 
-from brevilex.core.errors import InputError
+from brevilex.core.errors import InputError, refuse_options
 from brevilex.core.parameters import Range
 from brevilex.data.paradigms import Paradigms, read_paradigms, read_queries
 from brevilex.data.settings import FileSettings, NumberSettings
@@ -59,7 +59,9 @@ def complexity(
 
     context, fixed = settings["context"], split == "fixed"
     if fixed:
-        _refuse("--split fixed, which has its own training set", folds=folds, training=training)
+        refuse_options(
+            "does not apply to --split fixed, which has its own training set", folds=folds, training=training
+        )
     estimator: Estimator = estimate_by_rules
     if model == "lstm":
         processor = choose_device(device or "auto")
@@ -67,7 +69,7 @@ def complexity(
 
         estimator = LstmEstimator(regime or "green", epochs or _EPOCHS, processor)
     else:
-        _refuse("--model rules", regime=regime, epochs=epochs, device=device)
+        refuse_options("does not apply to --model rules", regime=regime, epochs=epochs, device=device)
     assert isinstance(paradigms, list)
     systems = []
     with context.progress("Reading paradigms", len(paradigms)) as advance:
@@ -130,7 +132,7 @@ def entropy(
     context = settings["context"]
     read = read_paradigms(paradigms, settings, exponents=None if holds is None else holds == "exponents")
     if "weight" not in read.reading.roles:
-        _refuse("a table without weights", decimal=settings.get("decimal"))
+        refuse_options("does not apply to a table without weights", decimal=settings.get("decimal"))
     systems = find_systems(read, _name(paradigms), context, fewest=2, keep_rare=read.exponents or bool(cells))
     return measure_entropies(chosen_system(systems, pos, context), cells, context, exponents=read.exponents)
 
@@ -152,12 +154,6 @@ def inflect(training: Source, query: Source, **settings: Unpack[FileSettings]) -
     if not isinstance(query, Frame):
         query_settings["encoding"] = settings.get("encoding")
     return answer_queries(known, read_queries(query, query_settings), context)
-
-
-def _refuse(reason: str, **options: object) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise InputError(f"--{name} does not apply to {reason}.")
 
 
 def _name(source: Source) -> str:

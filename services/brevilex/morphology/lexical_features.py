@@ -12,7 +12,7 @@ from brevilex.data.paradigms_tags import slot_of, split_tags
 _CATEGORIES = {"gender": "MASC|FEM|NEUT", "animacy": "ANIM|INAN|HUM|NHUM"}
 _CONSTANT_SHARE = 0.8
 _LEXEMES_PER_LABEL = 5
-_DISTINCT_SHARE = 0.5
+_DISTINCT_SHARE = 0.7
 
 
 def without_label_slots(paradigms: Paradigms, context: Context) -> Paradigms:
@@ -24,7 +24,7 @@ def without_label_slots(paradigms: Paradigms, context: Context) -> Paradigms:
         return paradigms
     slots = paradigms.forms.drop_nulls("form").group_by("pos", "slot")
     counts = slots.agg(rows=pl.len(), kinds=pl.n_unique("form"))
-    are_words = pl.col("kinds").sum().over("pos") > _DISTINCT_SHARE * pl.col("rows").sum().over("pos")
+    are_words = (pl.col("kinds") > _DISTINCT_SHARE * pl.col("rows")).mean().over("pos") >= 0.5
     labels = counts.filter(are_words, pl.col("kinds") * _LEXEMES_PER_LABEL <= pl.col("rows"))
     if labels.is_empty():
         return paradigms

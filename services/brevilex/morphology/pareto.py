@@ -7,11 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from brevilex.core.context import Context
 from brevilex.morphology.forms import Floats, Integers
 from brevilex.morphology.verdicts import SIGNIFICANCE
+from brevilex.stats.intervals import student_factor
 from brevilex.stats.permutation import PermutationTest, permutation_test
 
 MIN_SYSTEMS = 3
@@ -94,7 +94,7 @@ class Typology:
             return Slope()
         coefficients, covariance = np.polyfit(x, y, 1, cov=True)
         slope, error = float(coefficients[0]), math.sqrt(covariance[0, 0])
-        margin = error * float(stdtrit(len(x) - 2, 1 - SIGNIFICANCE / 2))
+        margin = error * student_factor(len(x) - 2, 1 - SIGNIFICANCE)
         return Slope(slope, error, slope - margin, slope + margin)
 
     def group_means(self, groups: Sequence[str]) -> "Typology":

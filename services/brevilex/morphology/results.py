@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from brevilex.results.graphml import graphml
 from brevilex.results.report import Report
 from brevilex.results.result import Result
 
@@ -23,15 +24,13 @@ class ComplexityResult(Result):
 
     def exports(self) -> dict[str, bytes]:
         """Each tree as GraphML, numbered like the rows of `systems` if there are several."""
-        import networkx as nx
-
         files = {}
-        for number, edges in enumerate(self.trees.partition_by("system"), 1):
-            graph: nx.DiGraph[str] = nx.DiGraph(name=edges["system"][0])
-            graph.add_weighted_edges_from(edges.select("parent", "slot", "bits").rows())
-            nx.set_node_attributes(graph, {slot: slot for slot in graph}, "label")
+        for number, tree in enumerate(self.trees.partition_by("system"), 1):
+            slots = dict.fromkeys([*tree["parent"], *tree["slot"]])
+            nodes = {slot: {"label": slot, "system": tree["system"][0]} for slot in slots}
+            edges = tree.select("parent", "slot", "bits").rows()
             name = f"tree-{number}.graphml" if self.system_count > 1 else "tree.graphml"
-            files[name] = "\n".join(['<?xml version="1.0"?>', *nx.generate_graphml(graph), ""]).encode()
+            files[name] = graphml(nodes, [(parent, slot, {"weight": bits}) for parent, slot, bits in edges])
         return files
 
     def report(self) -> Report:

@@ -89,7 +89,7 @@ def propose(rules: Rules, forms: Forms, left_out: int, classes: Integers) -> Pro
     heard = np.full((slots, PARENTS), -1, np.int64)
     count = 0
     for slot in range(1, slots):
-        needed = start[count] + (2 * MAX_FORM_LENGTH + 1) * (rules.last[slot].max() - rules.first[slot, 0])
+        needed = start[count] + (2 * MAX_FORM_LENGTH + 1) * (max(rules.last[slot]) - rules.first[slot, 0])
         if needed > len(text):
             text = with_room(text, needed)
         found = 0

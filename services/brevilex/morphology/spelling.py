@@ -14,6 +14,7 @@ from brevilex.data.paradigms import MAX_FORM_LENGTH
 from brevilex.morphology.analogy import SHORTLIST, Ballot
 from brevilex.morphology.forms import END, VOWEL, Floats, Forms, Integers, Singles, Symbols
 from brevilex.morphology.mixer import Choices
+from brevilex.morphology.reductions import argmax, sum_of
 from brevilex.morphology.rules import Proposals
 
 _OFFERED = 7
@@ -75,7 +76,7 @@ def count_alternations(forms: Forms, parents: Integers, symbols: int) -> NDArray
 @kernel
 def _corpus(text: Symbols, starts: Integers, stops: Integers, left_out: int) -> Symbols:
     """Forms in a row, with END before, between and after them."""
-    corpus = np.zeros(1 + (stops - starts + 1).sum(), np.int32)
+    corpus = np.zeros(1 + sum(stops - starts + 1), np.int32)
     length = 1
     for form in range(len(starts)):
         if form != left_out and stops[form] > starts[form]:
@@ -160,8 +161,8 @@ def _predict_copies(
             experts[source, pointers.symbols[source, position]] += pointers.belief[source, position]
             if source == 0:
                 remaining += pointers.belief[0, position] * (pointers.length[0] - position)
-    expected = experts[0].argmax()
-    total = alternations[expected].sum() + 0.5
+    expected = argmax(experts[0])
+    total = sum_of(alternations[expected]) + 0.5
     for symbol in range(symbols):
         experts[_ALTERNATION, symbol] = (alternations[expected, symbol] + 0.5 / symbols) / total
     return expected, remaining
@@ -179,10 +180,10 @@ def _offer(
         for expert in range(_EXPERTS):
             blend[symbol] += experts[expert, symbol]
     blend[END] *= may_end
-    total = blend.sum()
+    total = sum_of(blend)
     chosen, residual_bits = offered, 0.0
     for place in range(offered + 1):
-        best = blend.argmax()
+        best = argmax(blend)
         mass = 0.0
         for symbol in range(symbols):
             if symbol == best or (place == offered and blend[symbol] > 0):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from brevilex.core.kernels import kernel
 from brevilex.morphology.forms import END, GAP, VOWEL, Floats, Integers, Singles, Symbols
+from brevilex.morphology.reductions import argmax, sum_of
 
 STOP, COPY, DELETE, INSERT = range(4)
 """Kinds of action. `INSERT + symbol` is the action that inserts a symbol."""
@@ -203,8 +204,8 @@ def _predict(
         for option in range(size):
             logs[option] += block[option]
     logs *= np.float32(scale)
-    logs -= logs.max()
-    logs -= np.log(np.exp(logs).sum())
+    logs -= logs[argmax(logs)]
+    logs -= np.log(sum_of(np.exp(logs)))
 
 
 @kernel
@@ -285,15 +286,18 @@ def search(
                 # The first and last numbers stand for no symbol that could be written.
                 for symbol in range(1, len(classes) - 1):
                     options[rank, INSERT + symbol] = scores[rank] + kinds[INSERT] + symbols[symbol]
-        flat, best = options.ravel(), options.max()
+        flat = options.ravel()
+        best = flat[argmax(flat)]
         following, longer, scores = (
             np.empty((BEAM, _STATE), np.int64),
             np.empty((BEAM, longest), np.int32),
             np.empty(BEAM),
         )
         kept = running = 0
-        while kept < BEAM and flat.max() > best - 12:
-            choice = int(flat.argmax())
+        while kept < BEAM:
+            choice = argmax(flat)
+            if flat[choice] <= best - 12:
+                break
             rank, action = divmod(choice, options.shape[1])
             for field in range(_STATE):
                 following[kept, field] = states[rank, field]

@@ -43,6 +43,7 @@ _NOT_SLOTS = {
     *map(column_key, WIDE.roles["lemma"]),
     *("", "variants", "translation", "english", "note", "notes", "comment", "comments", "source", "example"),
     *("remark", "remarks", "sources", "examples", "reference", "references", "page", "definition", "speaker"),
+    *("gender", "genus", "animacy", "nounclass"),
 }
 _SLOT_NAME = re.compile(r"(?i)\w[;.]\w|\b[123]|\b(inf|sg|sing|nom|pres|prs)")
 
@@ -142,6 +143,10 @@ def holds_exponents(table: Table, slots: list[int]) -> bool:
     if name in map(column_key, _CLASS_NAMES):
         return True
     columns = [table.cells[index].filter(table.cells[index].str.contains(r"^[^#?]")) for index in slots]
+    # A few columns of labels, such as genders, say nothing of what the others hold.
+    varied = [column for column in columns if 2 * column.n_unique() > len(column)]
+    if len(varied) >= max(2, len(columns) / 2):
+        columns = varied
     cells = pl.concat(columns)
     distinct = sum(column.n_unique() for column in columns) > 0.8 * len(cells)
     affixes = 2 * cells.str.contains(r"^-.|.-$").sum() > len(cells)
