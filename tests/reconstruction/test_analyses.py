@@ -76,6 +76,7 @@ def test_taught_sets_are_not_scored(model):
         lambda table: table.drop("ID", "Gloss").reverse(),
         lambda table: table.drop("ID", "Gloss", "Island").reverse(),
         lambda table: table.drop("ID").reverse().with_columns(pl.col("Coastal") + " a"),
+        lambda table: table.drop("ID").reverse().with_columns(pl.col("Gloss").str.to_uppercase()),
     ],
 )
 def test_taught_sets_are_known_under_other_ids(model, disguise):
@@ -95,6 +96,32 @@ def test_homophones_are_fair_tests():
 
     assert answers(("1", "horse"), ("2", "hemp")) == answers(("馬1", ""), ("麻1", "")) == []
     assert answers(("1", "horse"), ("2", "")) == answers(("馬1", ""), ("2", "")) == [["ma"]]
+
+
+def test_a_taught_set_is_known_when_one_language_has_gone_and_another_come():
+    old = CognateSet("1", (("m", "a"),), {"North": (("m", "o"),), "East": (("m", "e"),)})
+    new = CognateSet("2", (), {"North": (("m", "o"),), "West": (("m", "u"),)})
+    assert Taught.of([old]).answers([new]) == {"2": ["ma"]}
+
+
+@pytest.mark.parametrize("spelling", ["profile", "notation"])
+def test_later_files_are_cut_into_sounds_as_the_training_file_was(spelling, tmp_path):
+    def written(sets):
+        forms = pl.col(PROTO, *SOUND_CHANGES)
+        return as_table(sets).with_columns(forms.str.replace_all(" ", "").str.replace_all("a", "aː"))
+
+    letters = sorted(set("".join(written(FAMILY.truth).drop("ID", "Gloss").unpivot()["value"].drop_nulls())))
+    profile = pl.DataFrame({"Grapheme": [*letters, "aː"], "IPA": [*letters, "ɑ"]})
+    given = {"profile": profile} if spelling == "profile" else {"notation": "orthography"}
+    reconstruction.train(written(FAMILY.truth[:40]), **given).save(tmp_path / "model", report=False)
+    gold = written(FAMILY.truth[30:60])
+    proposals = reconstruction.predict(tmp_path / "model", gold)
+    assert proposals.predictions.equals(reconstruction.predict(tmp_path / "model", gold, **given).predictions)
+    proposals.save(tmp_path / "proposals", report=False)
+    direct, later = (reconstruction.evaluate(tmp_path / name, gold) for name in ("model", "proposals"))
+    assert later.comparisons.equals(direct.comparisons)
+    assert direct.sets == 20 and direct.accuracy > 0.5
+    assert ("ɑ" if spelling == "profile" else "a ː") in " ".join(direct.comparisons["gold"])
 
 
 def test_evaluate_finds_the_ancestor_that_it_is_given_or_refuses(model):

@@ -131,7 +131,10 @@ def test_a_transformer_learns_a_simple_family():
     rng, sets = np.random.default_rng(0), []
     for number in range(640):
         proto = tuple(rng.choice(list(sounds)) for sounds in ("ptk", "aiu", "mnl"))
-        sets.append({"ID": number, "Proto": proto, "North": proto[:2], "South": ("h", *proto[1:])})
+        # There are only 27 words, so it takes a gloss to tell a hidden set from a taught one.
+        sets.append(
+            {"Gloss": f"word {number}", "Proto": proto, "North": proto[:2], "South": ("h", *proto[1:])}
+        )
     model = reconstruction.train(sets, model="transformer", strategy="dpd", epochs=16, label_share=0.5)
     assert model.hidden_accuracy > 0.95
     assert reconstruction.probe(model, sets).reflexes_from_truth > 0.9

@@ -7,6 +7,7 @@ shortens the list of candidates, which looks like certainty, so the mean confide
 before EM alone: that is the kind that was tested.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brevilex.reconstruction.encoding import Indices
+from brevilex.reconstruction.minimizing import minimize
 
 Scores = NDArray[np.float64]
 
@@ -29,6 +31,8 @@ _FINISHED_MODEL_GAIN = 0.15
 _EM_GAIN = 0.4
 # With this many unlabeled sets, the networks from before and after EM count the same.
 _EVEN_AT = 300
+# The corrections after EM that are considered, in log odds.
+_CORRECTIONS = np.linspace(-4, 1, 5001)
 
 
 class Trial(NamedTuple):
@@ -64,8 +68,6 @@ class Calibration:
 
     @classmethod
     def fit(cls, trials: Sequence[Trial]) -> "Calibration":
-        from scipy.optimize import minimize
-
         if not trials:
             return cls()
         firsts = np.cumsum([0, *(trial.sets[-1] + 1 for trial in trials)])
@@ -80,12 +82,11 @@ class Calibration:
             strayed = (coefficients - USUAL_COEFFICIENTS) / _SPREAD
             return float(strayed @ strayed / 2 - np.log(truth.clip(1e-12)).sum())
 
-        fitted = cls(minimize(loss, np.array(USUAL_COEFFICIENTS)).x.tolist(), usual_score)
+        fitted = cls(minimize(loss, np.array(USUAL_COEFFICIENTS)).tolist(), usual_score)
         return fitted._surer(_FINISHED_MODEL_GAIN)
 
     def after_em(self, unlabeled: int, before: Judged, after: Judged) -> "Calibration":
         """For the model that EM made, given both models' candidates for some of the `unlabeled` sets."""
-        from scipy.optimize import minimize_scalar
 
         def mean_confidence(calibration: Calibration, judged: Judged) -> float:
             return float(_best(calibration.confidence(judged), judged.sets).mean())
@@ -93,10 +94,8 @@ class Calibration:
         blended = replace(self, unlabeled=unlabeled)
         # EM gains little from a hundred sets, and several points from thousands.
         wanted = mean_confidence(self._surer(_EM_GAIN * blended._em_share**2), before)
-        gain = minimize_scalar(
-            lambda by: (mean_confidence(blended._surer(by), after) - wanted) ** 2, bounds=(-4, 1)
-        )
-        return blended._surer(gain.x)
+        at = bisect_left(_CORRECTIONS[:-1], wanted, key=lambda by: mean_confidence(blended._surer(by), after))
+        return blended._surer(_CORRECTIONS[at])
 
     def confidence(self, judged: Judged) -> Scores:
         """Each candidate's chance of being right. Within a set, the order is that of its scores."""

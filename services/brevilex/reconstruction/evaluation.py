@@ -19,6 +19,7 @@ from brevilex.reconstruction.metrics import METRICS, Comparison, calibration_err
 from brevilex.reconstruction.model import Model
 from brevilex.reconstruction.prediction import Predictions
 from brevilex.reconstruction.proposals import listed, rank
+from brevilex.reconstruction.spelling import Spelling
 from brevilex.reconstruction.taught import untaught
 from brevilex.results.analysis import analysis
 from brevilex.results.report import Report
@@ -124,7 +125,8 @@ def evaluate(
             for id_, form, confidence in made.predictions.select("id", "protoform", "confidence").rows()
         }
         choice = Choice(proto or made.proto, optional=proto is None, proto_pattern=_GOLD)
-        pairs = _pair(read_cognates(gold, settings, choice), forms, settings, made.taught)
+        truth = read_cognates(gold, *Spelling(**made.spelling).applied(settings, choice))
+        pairs = _pair(truth, forms, settings, made.taught)
     return _score(pairs, resamples or RESAMPLES, context)
 
 

@@ -15,9 +15,8 @@ from brevilex.neural.devices import choose_device
 from brevilex.reconstruction import reports
 from brevilex.reconstruction.exports import export
 from brevilex.reconstruction.family import read_like_training
-from brevilex.reconstruction.proposals import (
-    Engine,
-)
+from brevilex.reconstruction.proposals import Engine
+from brevilex.reconstruction.spelling import Spelling
 from brevilex.reconstruction.taught import Taught
 from brevilex.results.report import Report
 from brevilex.results.result import Arrays, Json, Result
@@ -98,11 +97,14 @@ class Model(Result):
     def read(self, source: Source, settings: CognateSettings, proto: str | None = None) -> Cognates:
         """Read more sets of this model's family."""
         with _loading():
-            spaced, profile = self.training["spaced"], self.training["profile"]
-        choice = Choice(
-            proto or self.proto, self.languages, optional=True, insists_on_proto=bool(proto), profile=profile
-        )
-        return read_like_training(source, settings, choice, spaced)
+            spaced = self.training["spaced"]
+        choice = Choice(proto or self.proto, self.languages, optional=True, insists_on_proto=bool(proto))
+        return read_like_training(source, *self.spelling.applied(settings, choice), spaced)
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        with _loading():
+            return Spelling(**self.training["spelling"])
 
     @cached_property
     def taught(self) -> Taught:

@@ -1,6 +1,6 @@
 """Reconstruct more cognate sets with a trained model."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Unpack
 
 import polars as pl
@@ -28,7 +28,8 @@ from brevilex.results.result import Json, Result
 class Predictions(Result):
     """`predictions` has each set's best form, in the order of the input.
 
-    `taught` has, by ID, the proto-forms that the model was shown for a set. `evaluate` does not score those.
+    `taught` has, by ID, the proto-forms that the model was shown for a set. `evaluate` does not score those,
+    and reads the true forms by the `spelling` of these sets.
     """
 
     model: str
@@ -40,6 +41,7 @@ class Predictions(Result):
     irregular: pl.DataFrame
     alignments: pl.DataFrame
     taught: Json
+    spelling: Json
 
     def report(self) -> Report:
         return reports.of_predictions(self)
@@ -66,7 +68,8 @@ def predict(
     trained = Model.load(model)
     if trained.neural is not None and alternatives not in (1, ALTERNATIVES):
         raise InputError(f"--alternatives does not apply to a {trained.model} model, which has one proposal.")
-    sets = trained.read(cognates, settings).sets
+    read = trained.read(cognates, settings)
+    sets = read.sets
 
     from brevilex.reconstruction.alignment import align_sets
     from brevilex.reconstruction.explanation import alignment_table, irregular_table
@@ -86,4 +89,5 @@ def predict(
         irregular=irregular_table(alignments, trained.proto),
         alignments=alignments,
         taught=trained.taught.answers(sets),
+        spelling=asdict(trained.spelling.as_used(read, settings)),
     )

@@ -24,14 +24,16 @@ class _Record(NamedTuple):
         """Two records of one set share at least one of these."""
         return [f"id {self.id}", *([f"gloss {self.gloss}"] if self.gloss else []), *self.reflexes]
 
-    def is_same_word(self, other: "_Record") -> bool:
-        """Given that their proto-forms agree."""
+    def is_same_word(self, other: "_Record", languages: set[str]) -> bool:
+        """Given that their proto-forms agree. Only the `languages` that both files have are compared."""
         if self.id == other.id or (self.gloss and self.gloss == other.gloss):
             return True
         if (self.gloss and other.gloss) or (self.id_is_name and other.id_is_name):
             return False
-        # Languages and variants may have been added or left out.
-        ours, theirs = set(self.reflexes), set(other.reflexes)
+        ours, theirs = (
+            {word for word in one.reflexes if _language(word) in languages} for one in (self, other)
+        )
+        # Reflexes and variants may have been added or left out.
         return ours <= theirs or theirs <= ours
 
 
@@ -56,11 +58,16 @@ class Taught:
         for record in self.records:
             for key in record.clues():
                 by_key.setdefault(key, []).append(record)
+        languages = {_language(word) for record in self.records for word in record.reflexes}
+        languages &= {name for one in sets for name in one.reflexes}
         answers = {}
         for new in _records(sets):
             similar = {id(old): old for key in new.clues() for old in by_key.get(key, ())}
             if forms := {
-                form for old in similar.values() if old.is_same_word(new) for form in old.protoforms
+                form
+                for old in similar.values()
+                if old.is_same_word(new, languages)
+                for form in old.protoforms
             }:
                 answers[new.id] = sorted(forms)
         return answers
@@ -75,13 +82,17 @@ def untaught(sets: Sequence[CognateSet], answers: Mapping[str, Sequence[str]]) -
     ]
 
 
+def _language(reflex: str) -> str:
+    return reflex.partition("\t")[0]
+
+
 def _records(sets: Sequence[CognateSet]) -> list[_Record]:
     stems = {re.sub(r"[\W\d_]", "", one.id) for one in sets} - {""}
     return [
         _Record(
             one.id,
             2 * len(stems) > len(sets),
-            one.gloss,
+            one.gloss and one.gloss.casefold(),
             ["".join(form) for form in one.protoforms],
             [f"{name}\t{''.join(form)}" for name, forms in sorted(one.reflexes.items()) for form in forms],
         )

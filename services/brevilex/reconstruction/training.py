@@ -27,6 +27,7 @@ from brevilex.reconstruction.proposals import (
     rank,
     tabulate,
 )
+from brevilex.reconstruction.spelling import Spelling
 from brevilex.reconstruction.taught import Taught, untaught
 from brevilex.results.analysis import analysis
 
@@ -173,7 +174,7 @@ def train(
         inventory=asdict(engine.inventory),
         training={
             "spaced": read.spaced,
-            "profile": read.profile,
+            "spelling": asdict(Spelling().as_used(read, settings)),
             "taught": Taught.of(labeled, development).to_json(),
         },
         parameters=engine.to_arrays(),

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from scipy import optimize
+
+from brevilex.reconstruction import calibration
+from brevilex.reconstruction.calibration import Calibration, Judged, Trial
+
+
+def trial(count, seed):
+    """Four candidates for each set, with scores that are twice too sure, and often none is right."""
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(0, 2, (count, 4))
+    correct = (scores / 2 + rng.gumbel(size=scores.shape)).argmax(axis=1)[:, None] == np.arange(4)
+    correct[rng.random(count) < 0.3] = False
+    return Trial(np.repeat(np.arange(count, dtype=np.int32), 4), scores.ravel(), correct.ravel())
+
+
+@pytest.mark.parametrize("count", [1, 20, 400])
+def test_the_fit_is_scipys(count, monkeypatch):
+    trials = [trial(count, seed) for seed in range(2)]
+    ours = Calibration.fit(trials).coefficients
+    monkeypatch.setattr(calibration, "minimize", lambda loss, start: optimize.minimize(loss, start).x)
+    assert ours == pytest.approx(Calibration.fit(trials).coefficients, abs=1e-4)
+
+
+def test_the_fit_finds_the_true_factor_and_share_of_misses():
+    tried = trial(3000, 0)
+    fitted = Calibration.fit([tried])
+    assert np.exp(fitted.coefficients[0]) == pytest.approx(0.5, abs=0.05)
+    confidence = fitted.confidence(Judged(tried.sets, tried.scores, tried.scores))
+    assert confidence.sum() / 3000 == pytest.approx(0.73, abs=0.02)  # 0.7, and the finished model's gain
