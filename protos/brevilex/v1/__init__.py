@@ -1,1 +1,1 @@
-"""The gRPC schemas, and the modules that `make stubs` generates from them."""
+"""The gRPC schemas, and the modules that `make generate` generates from them."""

@@ -35,9 +35,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # numba tried the installation and the user's cache folder
-        say_once(
-            "No folder can keep compiled code, so each run compiles it. Set NUMBA_CACHE_DIR."
-        )
+        say_once("No folder can keep compiled code, so each run compiles it. Set NUMBA_CACHE_DIR.")
     return compiled
 
 
