@@ -348,6 +348,8 @@ def test_a_lexibank_table_of_forms_alone():
 
 def test_cldf_slices_put_the_parts_of_a_word_in_different_sets(cldf):
     judgments = "ID,Form_ID,Cognateset_ID,Segment_Slice\n1,1,a,1:2\n2,1,b,3 4\n3,2,a,\n4,3,0,\n5,4,0,\n"
+    metadata = cldf["Wordlist-metadata.json"].replace(b'"Alignment"', b'"Segment_Slice"')
+    cldf = cldf | {"Wordlist-metadata.json": metadata.replace(b"#alignment", b"#segmentSlice")}
     cognates = read_dataset(cldf | {"cognates.csv": judgments.encode()})
     assert words(cognates) == {
         "a": {"Proto-X": [list("ma")], "Upper Bái": [list("maʔ")]},

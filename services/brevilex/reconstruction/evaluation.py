@@ -27,6 +27,7 @@ from brevilex.results.result import Result
 from brevilex.stats.intervals import percentile_interval, proportion_interval
 
 RESAMPLES = 2000
+_BLOCK_SETS = 20_000
 
 _PREDICTED = "predict|protoform"
 _GOLD = "gold|truth|proto|reconstruct"
@@ -207,9 +208,11 @@ def _score(pairs: Sequence[_Pair], resamples: int, context: Context) -> Evaluati
         )
     values, resampled = comparison.metrics(), np.empty((resamples, len(METRICS)))
     with context.progress("Resampling", resamples) as advance:
-        for row in resampled:
-            row[:] = comparison.metrics(np.bincount(rng.integers(count, size=count), minlength=count))
-            advance(1)
+        step = max(1, _BLOCK_SETS // count)
+        for first in range(0, resamples, step):
+            block = resampled[first : first + step]
+            block[:] = comparison.resampled(len(block), rng)
+            advance(len(block))
     # Repeated sets agree with themselves, which lifts every resample's B-cubed score.
     bcfs = METRICS.index("bcfs")
     resampled[:, bcfs] = (resampled[:, bcfs] - resampled[:, bcfs].mean() + values[bcfs]).clip(0, 1)

@@ -99,21 +99,33 @@ class Comparison:
         self._column_sets = np.repeat(np.arange(len(pairs)), [len(alignment) for alignment in alignments])
         self._sides = [np.unique(side, return_inverse=True)[1] for side in zip(*self.columns, strict=True)]
 
-    def metrics(self, weights: NDArray[np.intp] | None = None) -> NDArray[np.float64]:
-        """In the order of `METRICS`, counting each set `weights` times. FER is NaN without IPA."""
-        weights = np.ones(len(self.correct), np.intp) if weights is None else weights
-        columns = np.bincount(self._column_kinds, weights[self._column_sets])
+    def metrics(self) -> NDArray[np.float64]:
+        """In the order of `METRICS`. FER is NaN without IPA."""
+        return np.asarray(self.weighted(np.ones((1, len(self.correct))))[0])
+
+    def weighted(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The metrics for each row of `weights`, which says how often each set counts."""
+        columns = _sums_by(self._column_kinds, weights[:, self._column_sets])
         precision, recall = (
-            (columns**2 / np.bincount(side, columns)[side].clip(1e-9)).sum() / columns.sum()
+            (columns**2 / _sums_by(side, columns)[:, side].clip(1e-9)).sum(axis=1) / columns.sum(axis=1)
             for side in self._sides
         )
-        segments = weights @ self._segments
-        return np.array(
+        sets, edits, segments = weights.sum(axis=1), weights @ self.token_distances, weights @ self._segments
+        return np.column_stack(
             [
-                weights @ self.correct / weights.sum(),
-                weights @ self.token_distances / weights.sum(),
-                weights @ self.token_distances / (weights @ self._tokens),
-                weights @ self.feature_distances / segments if segments else np.nan,
+                weights @ self.correct / sets,
+                edits / sets,
+                edits / (weights @ self._tokens),
+                weights @ self.feature_distances / np.where(segments, segments, np.nan),
                 2 * precision * recall / (precision + recall),
             ]
         )
+
+    def resampled(self, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
+        sets = len(self.correct)
+        draws = rng.integers(sets, size=(count, sets))
+        return self.weighted(np.array([np.bincount(drawn, minlength=sets) for drawn in draws], float))
+
+
+def _sums_by(groups: NDArray[np.intp], rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.array([np.bincount(groups, row) for row in rows], float)

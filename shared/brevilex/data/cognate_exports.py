@@ -4,11 +4,12 @@ Both writers take a row for each word, with the columns `id` (its set's), `gloss
 `alignment` and `note`.
 """
 
+import json
 import re
-import tempfile
-from pathlib import Path
 
 import polars as pl
+
+_TERMS = "http://cldf.clld.org/v1.0/terms.rdf#"
 
 
 def lingpy_word_list(words: pl.DataFrame) -> bytes:
@@ -33,8 +34,6 @@ def lingpy_word_list(words: pl.DataFrame) -> bytes:
 
 def cldf_dataset(words: pl.DataFrame) -> dict[str, bytes]:
     """The files of a CLDF Wordlist."""
-    from pycldf import Wordlist
-
     words = words.with_columns(gloss=pl.coalesce("gloss", "id"), row=pl.int_range(1, pl.len() + 1))
     words = words.with_columns(
         Language_ID=_identifiers(words["language"]),
@@ -42,32 +41,59 @@ def cldf_dataset(words: pl.DataFrame) -> dict[str, bytes]:
         Cognateset_ID=_identifiers(words["id"]),
     )
     tables = {
-        "FormTable": words.select(
-            "Language_ID",
-            "Parameter_ID",
+        "form": words.select(
             ID="row",
+            Language_ID="Language_ID",
+            Parameter_ID="Parameter_ID",
             Form=pl.col("form").str.replace_all(" ", ""),
             Segments="form",
             Comment="note",
         ),
-        "CognateTable": words.select("Cognateset_ID", ID="row", Form_ID="row", Alignment="alignment"),
-        "CognatesetTable": words.select(ID="Cognateset_ID", Description="id"),
-        "LanguageTable": words.select(ID="Language_ID", Name="language"),
-        "ParameterTable": words.select(ID="Parameter_ID", Name="gloss"),
+        "cognate": words.select(
+            ID="row", Form_ID="row", Cognateset_ID="Cognateset_ID", Alignment="alignment"
+        ),
+        "cognateset": words.select(ID="Cognateset_ID", Description="id"),
+        "language": words.select(ID="Language_ID", Name="language"),
+        "parameter": words.select(ID="Parameter_ID", Name="gloss"),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        dataset = Wordlist.in_dir(folder)
-        for component in list(tables)[1:]:
-            dataset.add_component(component)
-        dataset.tablegroup.common_props["dc:creator"] = "Brevilex"
-        files = {"Wordlist-metadata.json": Path(dataset.write_metadata()).read_bytes()}
-    for component, rows in tables.items():
-        names = [column.name for column in dataset[component].tableSchema.columns]
-        filled = rows.unique("ID", maintain_order=True).select(
-            name if name in rows else pl.lit(None, pl.String).alias(name) for name in names
-        )
-        files[str(dataset[component].url)] = filled.write_csv().encode()
+    metadata = {
+        "@context": "http://www.w3.org/ns/csvw",
+        "dc:conformsTo": f"{_TERMS}Wordlist",
+        "dc:creator": "Brevilex",
+        "tables": [_described(kind, rows.columns) for kind, rows in tables.items()],
+    }
+    files = {"Wordlist-metadata.json": json.dumps(metadata, indent=2).encode()}
+    for kind, rows in tables.items():
+        files[f"{kind}s.csv"] = rows.unique("ID", maintain_order=True).write_csv().encode()
     return files
+
+
+def _described(kind: str, columns: list[str]) -> dict[str, object]:
+    """A table's metadata. pycldf could write it, but takes longer to import than a small job takes to run."""
+    targets = {name: name.removesuffix("_ID").lower() for name in columns if name.endswith("_ID")}
+    return {
+        "url": f"{kind}s.csv",
+        "dc:conformsTo": f"{_TERMS}{kind.title()}Table",
+        "tableSchema": {
+            "columns": [
+                {
+                    "name": name,
+                    "propertyUrl": _TERMS
+                    + (f"{targets[name]}Reference" if name in targets else name.lower()),
+                    **({"separator": " "} if name in ("Segments", "Alignment") else {}),
+                }
+                for name in columns
+            ],
+            "primaryKey": "ID",
+            "foreignKeys": [
+                {
+                    "columnReference": name,
+                    "reference": {"resource": f"{target}s.csv", "columnReference": "ID"},
+                }
+                for name, target in targets.items()
+            ],
+        },
+    }
 
 
 def _numbered(names: pl.Series) -> pl.Series:

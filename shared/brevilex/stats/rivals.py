@@ -135,7 +135,9 @@ def _statistics(columns: Floats, orders: Order, weights: NDArray[np.uint8]) -> F
     for side in range(2):
         order = orders[3 + side].copy()
         for _ in range(resamples):  # by rising slope, so that each order is close to the last
-            sample = int(np.argmin(slopes[side]))
+            sample = 0
+            for other in range(resamples):  # with `np.argmin`, loading this would import scipy
+                sample = other if slopes[side, other] < slopes[side, sample] else sample
             _sort_residuals(columns[1 + side], columns[2 - side], slopes[side, sample], order, ascending[0])
             slopes[side, sample] = np.inf
             squares = _rank(ascending[0], order, weights[sample], ranks[0])

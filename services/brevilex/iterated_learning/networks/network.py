@@ -219,7 +219,9 @@ def _layer_gradient(inputs: Floats, outputs: Floats, blame: Floats, weights: Flo
 def _backward(network: Layers, batch: _Batch, errors: Floats, gradient: Layers, transposed: Floats) -> None:
     """Fill `gradient` from `errors`, the loss's gradient by the log-odds. Uses up the batch."""
     size, width = batch.second.shape
-    error_sum = errors.sum()
+    error_sum = np.float32(0)
+    for error in errors:  # with `.sum()`, loading this would import scipy
+        error_sum += error
     gradient.output_bias[0, 0] = error_sum
     second_blame = batch.normalized
     for unit in range(0, width, LANES):
