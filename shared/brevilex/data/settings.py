@@ -58,7 +58,7 @@ class VariantSettings(FileSettings, total=False):
 
 
 class ChainSettings(SpellingSettings, NumberSettings, total=False):
-    language: Annotated[str | None, Setting("The rule for --lowercase, such as tr.")]  # type: ignore[misc]
+    language: Annotated[str | None, Setting("The rule for --lowercase, such as tr.")]
 
 
 class LexiconSettings(SpellingSettings, VariantSettings, NumberSettings, total=False):
