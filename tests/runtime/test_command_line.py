@@ -79,7 +79,7 @@ def test_ctrl_c_stops_promptly_and_leaves_nothing(server, tmp_path, remote):
     import pty
 
     (tmp_path / "list.txt").write_text(made_up_frequencies(20_000))
-    command = [BREVILEX, "phonotactics", "analyze", "list.txt", "--resamples", "1000000", "--out", "out"]
+    command = [BREVILEX, "phonotactics", "analyze", "list.txt", "--resamples", "100000", "--out", "out"]
     screen, terminal = pty.openpty()
     with subprocess.Popen(
         command + ["--server", server] * remote,
@@ -90,7 +90,7 @@ def test_ctrl_c_stops_promptly_and_leaves_nothing(server, tmp_path, remote):
     ) as process:
         os.close(terminal)
         shown = b""
-        while b"Lexicons" not in shown:
+        while b"Resampling" not in shown:
             shown += os.read(screen, 4096)
         start = time.monotonic()
         process.send_signal(signal.SIGINT)

@@ -4,7 +4,7 @@ import pytest
 from google.longrunning.operations_pb2 import DeleteOperationRequest
 from google.protobuf.empty_pb2 import Empty
 
-from brevilex.core import kernels
+from brevilex.core import compiling, kernels
 from brevilex.core.errors import CancelledError
 from brevilex.runtime import records
 from brevilex.runtime.contents import Contents, ids_of
@@ -102,15 +102,19 @@ def test_hidden_files_in_a_folder_are_no_keys(tmp_path):
     assert [item.id for item in contents.items()] == [folder_id]
 
 
-def test_a_job_shows_whenever_it_compiles(replicas, monkeypatch, tmp_path):
+def test_a_job_shows_that_it_compiles_and_then_its_step_again(replicas, monkeypatch, tmp_path):
+    def end_once_shown(kernel, end=compiling.end):
+        eventually(lambda: record.progress().step == "Compiling inner loops", seconds=30)
+        end(kernel)
+
     def compile_and_look(_, method, request, context, keep):
         for step in ("Counting", "Scoring"):
-            kernels.kernel(lambda value: value)(next(types))
-            eventually(lambda: record.progress().step == "Compiling inner loops", seconds=30)
             context.on_progress(step, 0, 1)
-            eventually(lambda: record.progress().step != "Compiling inner loops", seconds=30)
+            kernels.kernel(lambda value: value)(next(types))
+            eventually(lambda step=step: record.progress().step == step, seconds=30)
         return Empty()
 
+    monkeypatch.setattr(compiling, "end", end_once_shown)
     monkeypatch.setattr(Executor, "run", compile_and_look)
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "kernels"))
     types = iter([1, 1.5, 1j, True])  # each needs compiling

@@ -1,26 +1,22 @@
-"""Tell people that kernels are being compiled. Listening does not import numba."""
+"""Tell people that kernels are being compiled. Asking does not import numba."""
 
 import functools
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
-_listeners: list[Callable[[], None]] = []
+_underway: set[object] = set()
 
 
-@contextmanager
-def on_compiling(listener: Callable[[], None]) -> Iterator[None]:
-    _listeners.append(listener)
-    try:
-        yield
-    finally:
-        _listeners.remove(listener)
+def is_compiling() -> bool:
+    return bool(_underway)
 
 
-def announce() -> None:
+def begin(kernel: object) -> None:
     say_once("Compiling inner loops. This takes up to half a minute, and only the first time.")
-    for listener in _listeners.copy():
-        listener()
+    _underway.add(kernel)
+
+
+def end(kernel: object) -> None:
+    _underway.discard(kernel)
 
 
 @functools.cache

@@ -13,7 +13,7 @@ import numba
 from numba.core import caching
 from numba.core.runtime import rtsys
 
-from brevilex.core.compiling import announce, say_once
+from brevilex.core import compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,7 +35,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # numba tried the installation and the user's cache folder
-        say_once("No folder can keep compiled code, so each run compiles it. Set NUMBA_CACHE_DIR.")
+        compiling.say_once("No folder can keep compiled code, so each run compiles it. Set NUMBA_CACHE_DIR.")
     return compiled
 
 
@@ -68,9 +68,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         with self._guard_against_spurious_io_errors():
             if (found := self._load_overload(signature, target)) is not None:
                 return found
-        announce()
+        compiling.begin(self)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        compiling.end(self)
         with contextlib.suppress(OSError):  # a full disk need not stop the run
             super().save_overload(signature, compiled)

@@ -1,6 +1,7 @@
 """Run a stored job. As a program, this is the process in which a server or a sweep runs its jobs."""
 
 import contextlib
+import copy
 import gc
 import importlib
 import json
@@ -14,7 +15,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from brevilex.core.compiling import on_compiling
+from brevilex.core.compiling import is_compiling
 from brevilex.core.context import Cluster, Context
 from brevilex.runtime.contents import Contents
 from brevilex.runtime.execution import Executor
@@ -62,11 +63,15 @@ def run_job(
     def beat() -> None:
         if record.has_ended():
             context.cancelled.set()
+        elif is_compiling():  # on a copy, so that the step shows again afterwards
+            shown = copy.copy(progress)
+            shown.step, shown.done, shown.total = "Compiling inner loops", 0, 1
+            record.report(shown)
         else:
             record.report(progress)
 
     try:
-        with heartbeat(beat), on_compiling(lambda: on_progress("Compiling inner loops", 0, 1)):
+        with heartbeat(beat):
             method = Method.named(job.command)
             request = method.request_type.FromString(job.request)
             executor = Executor(Contents(record.store))
