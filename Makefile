@@ -1,6 +1,9 @@
 PYTHON ?= python3
+# For KenLM and Stitch: 3.11 or 3.12, with its headers and a C++ compiler.
+OLDER_PYTHON ?= python3.12
 BIN := .venv/bin
 PYTEST := -m pytest --numprocesses 2 --dist loadgroup
+export BREVILEX_OLDER_PYTHON ?= $(shell test -e .venv-older/installed && echo "$(CURDIR)/.venv-older/bin/python")
 
 .PHONY: demo test test-oldest lint generate bench image
 
@@ -28,8 +31,8 @@ generate: .venv/installed-dev
 	$(BIN)/python tools/stubs.py
 	$(BIN)/python tools/options.py
 
-SERVICES ?= interfaces reading phonotactics compression iterated_learning morphology reconstruction dpd cluster
-bench: .venv/installed-peers
+SERVICES ?= everything interfaces reading phonotactics compression iterated_learning morphology reconstruction dpd cluster
+bench: .venv/installed-peers .venv-older/installed
 	set -e; for name in $(SERVICES); do $(BIN)/python -m benchmarks.$$name; done
 
 IMAGE ?= brevilex
@@ -49,4 +52,9 @@ $(BIN)/python:
 # The rest of the file's name is an extra in pyproject.toml.
 .venv/installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+.venv-older/installed: pyproject.toml | $(BIN)/python
+	$(OLDER_PYTHON) -m venv --without-pip .venv-older
+	$(BIN)/python -m pip --python .venv-older install --quiet --group older
 	touch $@

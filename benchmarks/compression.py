@@ -1,12 +1,9 @@
 """Library learning: quality and cost on simplified Chinese, beside Stitch and byte-pair encoding.
 
 Name sections to run only those: images, stages, peers, scale, learning, seeds, programs.
-The peers are optional: pip install stitch_core "tokenizers<1"  (1.0 has no trainers)
 """
 
-import importlib.util
 import json
-import re
 import sys
 from collections import Counter
 from functools import partial
@@ -17,6 +14,7 @@ import polars as pl
 import wordfreq
 
 from benchmarks.measuring import cpu_seconds, peak_megabytes, reference_data
+from benchmarks.older_peers import in_older_python, stitch_length
 from brevilex import compression
 from brevilex.compression.lattice import build_lattice
 from brevilex.compression.search import learn_library
@@ -34,16 +32,6 @@ def brevilex_length(sequences: list[Symbols], templates: bool = False) -> int:
     return learn_library(
         build_lattice(sequences, context), context.rng("library"), context, templates=templates
     ).description_length
-
-
-def stitch_length(sequences: list[Symbols]) -> int:
-    """Run to convergence. `list` and holes are not counted, which favours Stitch."""
-    import stitch_core
-
-    programs = [f"(list {' '.join(sequence)})" for sequence in sequences]
-    found = stitch_core.compress(programs, iterations=100_000, max_arity=2, threads=1)
-    text = " ".join([*found.rewritten, *(abstraction.body for abstraction in found.abstractions)])
-    return sum(leaf != "list" and leaf[0] != "#" for leaf in re.findall(r"[^\s()]+", text))
 
 
 def byte_pair_length(sequences: list[Symbols]) -> int:
@@ -66,12 +54,14 @@ def byte_pair_length(sequences: list[Symbols]) -> int:
 
 def timed(label: str, sequences: list[Symbols], peers: tuple[str, ...] = ()) -> None:
     brevilex_length(sequences[:200], templates=True)  # loads or compiles the kernels
-    learners = {"plain": brevilex_length, "templates": partial(brevilex_length, templates=True)}
-    known = {"tokenizers": byte_pair_length, "stitch_core": stitch_length}
-    learners |= {name: known[name] for name in peers if importlib.util.find_spec(name)}
-    for name, learner in learners.items():
-        repeats = 3 if name == "plain" and len(sequences) < 1000 else 1
-        seconds, length = cpu_seconds(partial(learner, sequences), repeats)
+    runs = {
+        "plain": partial(cpu_seconds, partial(brevilex_length, sequences), 3 if len(sequences) < 1000 else 1),
+        "templates": partial(cpu_seconds, partial(brevilex_length, sequences, templates=True)),
+        "tokenizers": partial(cpu_seconds, partial(byte_pair_length, sequences)),
+        "stitch_core": partial(in_older_python, stitch_length, sequences),
+    }
+    for name in "plain", "templates", *peers:
+        seconds, length = runs[name]()
         print(
             f"{label:22} {name:12} length {length:7,} {seconds:7.3f} CPU s, {peak_megabytes():.0f} MB so far"
         )

@@ -6,13 +6,13 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import kenlm
 import numpy as np
 import polars as pl
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks.measuring import cpu_seconds, peak_megabytes, reference_data
+from benchmarks.older_peers import in_older_python, kenlm_scores
 from brevilex import phonotactics
 from brevilex.phonotactics.examples import invented_text
 from brevilex.phonotactics.model import _opened
@@ -39,22 +39,15 @@ def scoring(folder: Path) -> None:
     seconds, model = cpu_seconds(lambda: phonotactics.train(words), 3)
     print(f"train {len(words):,} words, held-out scores included: {seconds:.2f} s")
     model.save(folder / "model", report=False)
-    arpa, quiet = str(folder / "model/model.arpa"), kenlm.Config()
-    quiet.show_progress, quiet.arpa_complain = False, kenlm.ARPALoadComplain.NONE
+    arpa = str(folder / "model/model.arpa")
 
     def ours(per_symbol: bool) -> phonotactics.Scores:
         _opened.cache_clear()
         return phonotactics.score(folder / "model", words, per_symbol=per_symbol)
 
-    def theirs(per_symbol: bool) -> list:
-        peer = kenlm.Model(arpa, quiet)
-        if per_symbol:
-            return [[step[0] for step in peer.full_scores(" ".join(word))] for word in words]
-        return [peer.score(" ".join(word)) for word in words]
-
     for per_symbol in (True, False):
         our_seconds, result = cpu_seconds(partial(ours, per_symbol), 5)
-        their_seconds, expected = cpu_seconds(partial(theirs, per_symbol), 3)
+        their_seconds, expected = in_older_python(kenlm_scores, arpa, words, per_symbol, repeats=3)
         print(
             f"load and score{', per symbol' * per_symbol}: {our_seconds:.3f} s; kenlm {their_seconds:.3f} s; "
             f"{their_seconds / our_seconds:.1f} times faster"

@@ -1,7 +1,7 @@
 # Built from the repository's root by `make image`.
 
 # Ray wants the same Python on every node, down to the patch.
-ARG PYTHON=3.11.14
+ARG PYTHON=3.14.8
 # cpu or cuda
 ARG VARIANT=cpu
 
@@ -24,6 +24,13 @@ RUN grep -o 'torch==[0-9.]*' pyproject.toml > torch.txt \
 COPY . ./
 # hadolint ignore=DL3013
 RUN pip install --no-cache-dir '.[all]'
+# KenLM and Stitch have no build for this Python, so they run in Debian's.
+# hadolint ignore=DL3008,DL3013
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends python3-dev \
+    && rm -r /var/lib/apt/lists/* \
+    && /usr/bin/python3 -m venv --without-pip /opt/brevilex/older \
+    && pip --python /opt/brevilex/older install --no-cache-dir --group older
 
 FROM python:${PYTHON}-slim-bookworm
 # aspell's, for preparing word lists, such as en,de,fr.
@@ -32,7 +39,7 @@ SHELL ["/bin/bash", "-c"]
 # hadolint ignore=DL3008,SC2086
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        fonts-noto-cjk espeak-ng aspell aspell-${DICTIONARIES//,/ aspell-} \
+        python3 fonts-noto-cjk espeak-ng aspell aspell-${DICTIONARIES//,/ aspell-} \
     && rm -r /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home --home-dir /tmp/home brevilex
 COPY --from=build /opt/brevilex /opt/brevilex
@@ -43,6 +50,7 @@ ARG PROCESSOR=x86-64-v3
 ENV NUMBA_CPU_NAME=${PROCESSOR} \
     NUMBA_CPU_FEATURES="" \
     NUMBA_CACHE_DIR=/tmp/home/kernels \
+    BREVILEX_OLDER_PYTHON=/opt/brevilex/older/bin/python \
     HOME=/tmp/home \
     HOME_TEMPLATE=/opt/home \
     OPENBLAS_NUM_THREADS=1 \

@@ -56,6 +56,13 @@ def program():
     return lambda name: shutil.which(name) or pytest.skip(f"needs the program {name}")
 
 
+@pytest.fixture(scope="session")
+def older_python():
+    return os.environ.get("BREVILEX_OLDER_PYTHON") or pytest.skip(
+        "needs kenlm and stitch_core: run `make .venv-older/installed`"
+    )
+
+
 @pytest.fixture(scope="module")
 def server(request, tmp_path_factory):
     """The address of a real `brevilex serve`, with only the service under test if there is one."""

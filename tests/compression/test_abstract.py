@@ -1,5 +1,7 @@
 """`compression abstract`, with the real Stitch."""
 
+import sys
+
 import pytest
 
 from brevilex import compression
@@ -9,7 +11,7 @@ from brevilex.core.errors import InputError
 from brevilex.data.sources import File
 from tests.interfaces import same_everywhere
 
-pytest.importorskip("stitch_core")
+pytestmark = pytest.mark.usefixtures("older_python")
 
 PROGRAMS = ["(a (b c d) e fn_0)", "(a (b c d) g fn_0)", "((a (b c d)) é fn_0)"]
 
@@ -62,3 +64,12 @@ def test_a_crash_or_a_long_run_is_an_ordinary_error(monkeypatch, tmp_path):
 def test_faults_name_their_place(text, message):
     with pytest.raises(InputError, match=message):
         read_programs(File("programs.txt", text.encode()), None)
+
+
+@pytest.mark.parametrize("python", [None, "", "no-such-python", sys.executable])
+def test_without_stitch_the_message_says_how_to_get_it(monkeypatch, python):
+    monkeypatch.delenv("BREVILEX_OLDER_PYTHON")
+    if python is not None:
+        monkeypatch.setenv("BREVILEX_OLDER_PYTHON", python)
+    with pytest.raises(InputError, match="pip install stitch_core"):
+        compression.abstract(PROGRAMS)

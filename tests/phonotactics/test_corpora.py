@@ -47,8 +47,7 @@ def test_unsmoothed_is_the_plain_proportion(name, order):
 
 
 @pytest.mark.parametrize(("name", "order"), [("bigram_bits", 2), ("trigram_bits", 3)])
-def test_folds_equal_models_trained_apart_and_read_by_kenlm(name, order):
-    pytest.importorskip("kenlm")
+def test_folds_equal_models_trained_apart_and_read_by_kenlm(older_python, name, order):
     lines = [list(line) for line in dict.fromkeys(map(tuple, LINES))]  # `train` counts a sequence once
     total = Counter()
     for fold in range(2):
@@ -63,8 +62,7 @@ def test_folds_equal_models_trained_apart_and_read_by_kenlm(name, order):
     )
 
 
-def test_a_language_model_scores_counts_as_it_scores_text():
-    pytest.importorskip("kenlm")
+def test_a_language_model_scores_counts_as_it_scores_text(older_python):
     known = [" ".join(line) for line in LINES if "nuoa" not in line]
     model = File("lm", phonotactics.train(known, order=3, notation="segments").exports()["model.arpa"])
     text, counts = (phonotactics.surprisal(f, language_model=model) for f in (TEXT, ngram_file([2, 3])))

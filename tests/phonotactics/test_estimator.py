@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import math
+import subprocess
 from collections import Counter
 
 import numpy as np
@@ -100,15 +101,16 @@ def test_line_order_matters_only_to_lmplz(reference_data):
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 5])
-def test_kenlm_scores_the_arpa_file_alike(tmp_path, order):
-    kenlm = pytest.importorskip("kenlm", reason="needs the kenlm package, from the `kenlm` extra")
+def test_kenlm_scores_the_arpa_file_alike(older_python, tmp_path, order):
     rng = np.random.default_rng(0)
     sample = [" ".join(rng.choice(["a", "t͡ʃ", "iː", "k", "#", '"'], rng.integers(1, 9))) for _ in range(400)]
     model = phonotactics.train(sample[:300], order=order, notation="segments")
-    theirs = kenlm.Model(str(model.save(tmp_path / "model", report=False) / "model.arpa"))
+    arpa = model.save(tmp_path / "model", report=False) / "model.arpa"
     queries = [*sample[200:], "a ʒ k"]
+    script = "import kenlm, sys; print(*map(kenlm.Model(sys.argv[1]).score, sys.argv[2:]))"
+    theirs = subprocess.check_output([older_python, "-c", script, arpa, *queries]).split()
     ours = phonotactics.score(tmp_path / "model", queries).scores["pic_bits"] * LOG10
-    assert list(ours) == pytest.approx([theirs.score(word) for word in queries], abs=1e-4)
+    assert list(ours) == pytest.approx(list(map(float, theirs)), abs=1e-4)
 
 
 @given(lexicons, orders, st.lists(st.integers(0, SIZE), max_size=7))

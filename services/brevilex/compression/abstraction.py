@@ -1,13 +1,8 @@
 """Library learning over programs, through Stitch."""
 
-import contextlib
-import importlib.util
 import json
 import re
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +15,7 @@ from brevilex.compression.listings import long_listing
 from brevilex.compression.programs import Term, inline, leaves, read_programs, substitute, term_of, text_of
 from brevilex.core.context import Context
 from brevilex.core.errors import InputError
+from brevilex.core.older_python import ScriptError, run_script
 from brevilex.core.parameters import Range, Settings
 from brevilex.data.sources import Source
 from brevilex.results.analysis import analysis
@@ -102,8 +98,6 @@ def abstract(
         time_limit: Seconds after which a run of Stitch is given up.
         encoding: For text that is neither UTF-8 nor UTF-16, such as cp1252.
     """
-    if importlib.util.find_spec("stitch_core") is None:
-        raise InputError("This needs Stitch. Install it with `pip install '.[stitch]'` in Brevilex's folder.")
     context, terms = settings["context"], read_programs(programs, encoding)
     symbols = {leaf for term in terms for leaf in leaves(term)}
     prefix = "fn_"
@@ -155,37 +149,22 @@ def _run_stitch(
     foreign = sorted({leaf for term in terms for leaf in leaves(term) if not leaf.isascii()})
     stand_ins = {leaf: f"{options['abstraction_prefix']}u{number}" for number, leaf in enumerate(foreign)}
     terms = [substitute(term, stand_ins) for term in terms]
-    with tempfile.TemporaryDirectory() as folder, context.progress(label, 1):
-        request, result, log = (Path(folder, name) for name in ("request.json", "result.json", "log"))
-        request.write_text(
-            json.dumps({"programs": list(map(text_of, terms)), "threads": 1, **options}), "ascii"
-        )
-        command, deadline = (
-            [sys.executable, "-P", str(WORKER), str(request), str(result)],
-            time.monotonic() + seconds,
-        )
-        with (
-            log.open("wb") as stream,
-            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream) as worker,
-        ):
-            try:
-                while worker.poll() is None:
-                    context.check_cancelled()
-                    if time.monotonic() > deadline:
-                        raise InputError(
-                            f"{label}: not finished after {seconds:g} s. Lower --max-arity or --iterations, "
-                            "give --shuffles 0, or raise --time-limit."
-                        )
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        worker.wait(0.1)
-            finally:
-                worker.kill()
-        if worker.returncode:
-            said = log.read_text("utf-8", "replace").strip().rpartition("StitchException: ")[2][-300:]
+    with tempfile.TemporaryDirectory() as scratch, context.progress(label, 1):
+        folder, request = Path(scratch), {"programs": list(map(text_of, terms)), "threads": 1, **options}
+        (folder / "request.json").write_text(json.dumps(request), "ascii")
+        try:
+            run_script(WORKER, folder, "stitch_core", context, seconds)
+        except TimeoutError:
             raise InputError(
-                f"Stitch failed on these programs (exit status {worker.returncode}). {said}".strip()
-            )
-        found = json.loads(result.read_bytes())
+                f"{label}: not finished after {seconds:g} s. Lower --max-arity or --iterations, "
+                "give --shuffles 0, or raise --time-limit."
+            ) from None
+        except ScriptError as error:
+            said = error.output.rpartition("StitchException: ")[2][-300:]
+            raise InputError(
+                f"Stitch failed on these programs (exit status {error.status}). {said}".strip()
+            ) from None
+        found = json.loads((folder / "result.json").read_bytes())
     originals = {stand_in: leaf for leaf, stand_in in stand_ins.items()}
     found["rewritten"] = [text_of(substitute(term_of(text), originals)) for text in found["rewritten"]]
     for abstraction in found["abstractions"]:
@@ -214,7 +193,7 @@ def _shuffled(term: Term, rng: np.random.Generator) -> Term:
     return term_of(argument.sub(lambda _: next(drawn), text))
 
 
-def _draw(canvas: "Canvas", curve: pl.DataFrame) -> None:
+def _draw(canvas: Canvas, curve: pl.DataFrame) -> None:
     axes = canvas.subplots()
     for (name,), run in curve.group_by("corpus", maintain_order=True):
         axes.plot(

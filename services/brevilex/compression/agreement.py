@@ -36,7 +36,7 @@ def agreement(traced: list[Symbols], known: list[Symbols]) -> Agreement:
     keys = [_key(traced[1 - half :: 2], known[1 - half :: 2]) for half in (0, 1)]
     translated = [[keys[row % 2].get(symbol, "") for symbol in strokes] for row, strokes in enumerate(known)]
     others = translated[1:] + translated[-2:-1]
-    similarities = list(map(Levenshtein.normalized_similarity, traced, translated))
+    similarities = list(map(Levenshtein.normalized_similarity, traced, translated, strict=True))
     counts, true_counts = np.array(list(map(len, traced))), np.array(list(map(len, known)))
     return Agreement(
         len(known),
@@ -45,7 +45,7 @@ def agreement(traced: list[Symbols], known: list[Symbols]) -> Agreement:
         float(np.mean(counts - true_counts)),
         float(np.mean(similarities)),
         *mean_interval(similarities),
-        float(np.mean(list(map(Levenshtein.normalized_similarity, traced, others)))),
+        float(np.mean(list(map(Levenshtein.normalized_similarity, traced, others, strict=True)))),
     )
 
 

@@ -19,7 +19,7 @@ class Aligned:
     sequences: list[Symbols]
 
     @classmethod
-    def of(cls, stage: Stage, ids: list[str]) -> "Aligned":
+    def of(cls, stage: Stage, ids: list[str]) -> Aligned:
         sequence_of = dict(zip(stage.script.ids, stage.script.sequences, strict=True))
         return cls(stage, ids, [sequence_of[name] for name in ids])
 

@@ -36,7 +36,7 @@ _METHOD = (
 )
 
 
-def of_comparison(result: "Comparison") -> Report:
+def of_comparison(result: Comparison) -> Report:
     stages, contrasts = result.stages, result.contrasts
     digits = {"description_length": 0, "ratio": 2, "perimetric": 1}
     measures = {m: _with_interval(stages, m, digits[m]) for m in digits if m in stages.columns}
@@ -82,7 +82,7 @@ def _with_interval(rows: pl.DataFrame, column: str, digits: int) -> pl.Series:
     )
 
 
-def _finding(result: "Comparison") -> str:
+def _finding(result: Comparison) -> str:
     first, last = result.stages.row(0, named=True), result.stages.row(-1, named=True)
     contrast = result.contrasts.row(-1, named=True)
     length = _verdict(contrast, "description_length", "longer", "shorter", "not clearly longer or shorter")
@@ -120,7 +120,7 @@ def _p(p: float) -> str:
     return "" if math.isnan(p) else f", p = {p:.2g}"
 
 
-def _draw(canvas: "Canvas", stages: pl.DataFrame, is_history: bool) -> None:
+def _draw(canvas: Canvas, stages: pl.DataFrame, is_history: bool) -> None:
     measures, places = [measure for measure in _PANELS if measure in stages.columns], range(stages.height)
     for axes, measure in zip(canvas.subplots(1, len(measures)), measures, strict=True):
         axes.plot(places, stages[measure], "o-" if is_history else "o", markersize=4)

@@ -144,7 +144,7 @@ def perimetric(images: Source, *, thin: bool = True, **settings: Unpack[GlyphSet
     )
 
 
-def _draw_examples(canvas: "Canvas", result: Perimetric) -> None:
+def _draw_examples(canvas: Canvas, result: Perimetric) -> None:
     for place, (row, ink) in enumerate(
         zip(result.examples["rows"].tolist(), result.examples["ink"], strict=True)
     ):
@@ -154,7 +154,7 @@ def _draw_examples(canvas: "Canvas", result: Perimetric) -> None:
         axes.set_axis_off()
 
 
-def _draw_spread(canvas: "Canvas", glyphs: pl.DataFrame) -> None:
+def _draw_spread(canvas: Canvas, glyphs: pl.DataFrame) -> None:
     axes = canvas.subplots()
     axes.set_xlabel("perimetric complexity (a disc has 1)")
     if "stage" not in glyphs.columns:

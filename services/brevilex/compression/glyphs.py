@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Generic, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 from brevilex.compression.fonts import FONT_STARTS, draw_font
 from brevilex.compression.image_files import identify, image_files
@@ -12,8 +12,6 @@ from brevilex.compression.ink import BadImageError, Mask, Polarity, find_ink
 from brevilex.core.errors import InputError
 from brevilex.core.parameters import Range, Setting, Settings
 from brevilex.data.sources import File, Source, load
-
-Outcome = TypeVar("Outcome")
 
 SHOWN_PROBLEMS = 20
 # The share of the images, and their least number, that settle the polarity of the doubtful ones.
@@ -46,20 +44,20 @@ class GlyphSettings(Settings, total=False):
 
 
 @dataclass(frozen=True)
-class Measured(Generic[Outcome]):
+class Measured[Outcome]:
     image: str
     id: str
     stage: str | None
     outcome: Outcome
 
 
-class _Trial(NamedTuple, Generic[Outcome]):
+class _Trial[Outcome](NamedTuple):
     outcome: Outcome
     polarity: Polarity
     is_doubtful: bool
 
 
-def measure_glyphs(
+def measure_glyphs[Outcome](
     source: Source, settings: GlyphSettings, measure: Callable[[Mask], Outcome], label: str
 ) -> list[Measured[Outcome]]:
     """Apply `measure` to the ink of each glyph."""

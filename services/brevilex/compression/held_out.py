@@ -120,7 +120,7 @@ def parse(
     )
 
 
-def _draw(canvas: "Canvas", result: Parsed) -> None:
+def _draw(canvas: Canvas, result: Parsed) -> None:
     axes = canvas.subplots()
     names = ["new characters, shuffled", "new characters", "the library's own corpus"]
     axes.barh(

@@ -37,7 +37,7 @@ class Hierarchy:
     _texts: dict[int, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, library: Library, rules: pl.DataFrame) -> "Hierarchy":
+    def of(cls, library: Library, rules: pl.DataFrame) -> Hierarchy:
         spelled = ((text or "").split(" ")[0] for text in rules["spells"])
         return cls(library, dict(zip(library.rules, spelled, strict=True)))
 
@@ -120,7 +120,7 @@ class Hierarchy:
         holed = [row for row in short if first in written(library.parses[row])]
         return list(dict.fromkeys(max(rows, key=interest) for rows in (short, holed) if rows))
 
-    def _draw(self, canvas: "Canvas", name: str, parse: Parse) -> None:
+    def _draw(self, canvas: Canvas, name: str, parse: Parse) -> None:
         axes = canvas.subplots()
         axes.set_axis_off()
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1}

@@ -170,6 +170,6 @@ def _decode(data: bytes) -> tuple[Shades, Mask]:
         shade, alpha = map(np.asarray, image.convert("RGBA").convert("LA").split())
     except BadImageError:
         raise
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, EOFError, TypeError, Image.DecompressionBombError:
         raise BadImageError(f"it is damaged, or in none of the formats {', '.join(FORMATS)}") from None
     return shade, alpha > alpha.max() // 2

@@ -72,7 +72,7 @@ class LearnedLibrary(Result):
             raise InputError(f"The library's grammar.json is damaged ({error}). Learn it again.") from None
         return Hierarchy.of(library, self.library)
 
-    def graph(self) -> "nx.DiGraph[str]":
+    def graph(self) -> nx.DiGraph[str]:
         """An edge leads from each rule to each symbol of its body. Rules carry their row of `library`."""
         import networkx as nx
 

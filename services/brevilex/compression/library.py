@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,17 +20,17 @@ class Use(NamedTuple):
     """A template with an argument for each of its holes."""
 
     rule: int
-    arguments: tuple["Parse", ...]
+    arguments: tuple[Parse, ...]
 
 
-Parse: TypeAlias = tuple[int | Use, ...]
+type Parse = tuple[int | Use, ...]
 """Hole number k is written ~k, so holes are the negative numbers."""
 
 
 class Tree(NamedTuple):
     symbol: int
     span: Span
-    children: tuple["Tree", ...]
+    children: tuple[Tree, ...]
 
 
 def written(parse: Parse) -> Iterator[int]:
@@ -203,7 +203,7 @@ class Library:
         return {"alphabet": self.alphabet, "bodies": self.bodies, "parses": self.parses}
 
     @classmethod
-    def from_json(cls, record: Any) -> "Library":
+    def from_json(cls, record: Any) -> Library:
         """Raises ValueError for anything that the learner cannot have written."""
 
         def parse_of(items: Any) -> Parse:

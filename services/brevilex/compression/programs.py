@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
 
 from brevilex.core.errors import InputError
 from brevilex.data.sources import Frame, Source, load_file
 
-Term: TypeAlias = str | tuple["Term", ...]
+type Term = str | tuple["Term", ...]
 """A leaf, or a function with its arguments. `((f a) b)` is read as `(f a b)`, as Stitch reads it."""
 
 MAX_LEAVES = 1_000_000
@@ -50,7 +49,7 @@ def _json_entries(name: str, text: str) -> list[str]:
         entries = json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{name}, line {error.lineno}: this is not JSON ({error.msg}).") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         entries = None
     if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
         raise InputError(f'{name} must be a JSON list of programs as text, such as ["(f a b)", "(f a c)"].')

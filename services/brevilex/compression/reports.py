@@ -33,7 +33,7 @@ _METHOD = (
 )
 
 
-def of_library(result: "LearnedLibrary") -> Report:
+def of_library(result: LearnedLibrary) -> Report:
     sections = [_compression(result)]
     if result.span_scores is not None:
         sections.append(_spans(result, result.span_scores))
@@ -52,7 +52,7 @@ def counted(parses: pl.DataFrame) -> str:
     return f"{parses.height:,} {'characters' if (parses['id'].str.len_chars() == 1).all() else 'sequences'}"
 
 
-def _templates(result: "LearnedLibrary") -> Section:
+def _templates(result: LearnedLibrary) -> Section:
     templates = result.library.filter(pl.col("rule").str.starts_with("T")).sort(
         "saving", descending=True, maintain_order=True
     )
@@ -67,7 +67,7 @@ def _templates(result: "LearnedLibrary") -> Section:
     )
 
 
-def _library(result: "LearnedLibrary") -> Section:
+def _library(result: LearnedLibrary) -> Section:
     return Section(
         "The library",
         [
@@ -87,7 +87,7 @@ def _library(result: "LearnedLibrary") -> Section:
     )
 
 
-def _draw_curve(canvas: "Canvas", curve: pl.DataFrame) -> None:
+def _draw_curve(canvas: Canvas, curve: pl.DataFrame) -> None:
     axes = canvas.subplots()
     axes.plot(curve["rules"], curve["description_length"], "o-", markersize=3, label="in all")
     axes.plot(curve["rules"], curve["in_library"], color=PALETTE[4], label="in the rules")
@@ -95,7 +95,7 @@ def _draw_curve(canvas: "Canvas", curve: pl.DataFrame) -> None:
     axes.legend()
 
 
-def _finding(result: "LearnedLibrary") -> str:
+def _finding(result: LearnedLibrary) -> str:
     holed = f" ({result.templates:,} with holes)" if result.templates else ""
     finding = (
         f"A library of {result.rules:,} rules{holed} writes {counted(result.parses)} in "
@@ -117,7 +117,7 @@ def _finding(result: "LearnedLibrary") -> str:
     return finding
 
 
-def _compression(result: "LearnedLibrary") -> Section:
+def _compression(result: LearnedLibrary) -> Section:
     return Section(
         "Compression",
         [
@@ -136,7 +136,7 @@ def _compression(result: "LearnedLibrary") -> Section:
     )
 
 
-def _spans(result: "LearnedLibrary", scores: pl.DataFrame) -> Section:
+def _spans(result: LearnedLibrary, scores: pl.DataFrame) -> Section:
     return Section(
         "Known components",
         [
@@ -158,13 +158,13 @@ def _spans(result: "LearnedLibrary", scores: pl.DataFrame) -> Section:
     )
 
 
-def _precision(result: "LearnedLibrary") -> list[str]:
+def _precision(result: LearnedLibrary) -> list[str]:
     if result.library_precision is None:
         return []
     return [f"Library precision: {result.library_precision:.1f}% of the plain rules spell a known component."]
 
 
-def _radicals(result: "LearnedLibrary", radicals: pl.DataFrame, scores: pl.DataFrame) -> Section:
+def _radicals(result: LearnedLibrary, radicals: pl.DataFrame, scores: pl.DataFrame) -> Section:
     return Section(
         "Radicals",
         [
@@ -188,7 +188,7 @@ def _radicals(result: "LearnedLibrary", radicals: pl.DataFrame, scores: pl.DataF
     )
 
 
-def _bar_axes(canvas: "Canvas", label: str) -> "Axes":
+def _bar_axes(canvas: Canvas, label: str) -> Axes:
     axes = canvas.subplots()
     axes.set_xlabel(label)
     axes.invert_yaxis()
@@ -199,7 +199,7 @@ def _colors(methods: pl.Series) -> list[str]:
     return [PALETTE[0] if method.startswith("learned") else GRAY for method in methods]
 
 
-def _draw_lengths(canvas: "Canvas", lengths: pl.DataFrame) -> None:
+def _draw_lengths(canvas: Canvas, lengths: pl.DataFrame) -> None:
     axes = _bar_axes(canvas, "description length (symbols)")
     runs = lengths.group_by(pl.col("corpus").str.starts_with("shuffled"), maintain_order=True).mean()
     names = ["shuffled, with library" if shuffled else "with library" for shuffled in runs["corpus"]]
@@ -211,7 +211,7 @@ def _draw_lengths(canvas: "Canvas", lengths: pl.DataFrame) -> None:
     canvas.legend(loc="outside upper right", ncols=2)
 
 
-def _draw_f1(canvas: "Canvas", scores: pl.DataFrame) -> None:
+def _draw_f1(canvas: Canvas, scores: pl.DataFrame) -> None:
     axes = _bar_axes(canvas, "span F1 (%)")
     axes.barh(scores["method"], scores["f1"], color=_colors(scores["method"]))
     axes.hlines(scores["method"], scores["f1_low"], scores["f1_high"], color="black")
@@ -220,7 +220,7 @@ def _draw_f1(canvas: "Canvas", scores: pl.DataFrame) -> None:
     axes.set_xlim(0, 100)
 
 
-def _draw_radicals(canvas: "Canvas", scores: pl.DataFrame, total: int) -> None:
+def _draw_radicals(canvas: Canvas, scores: pl.DataFrame, total: int) -> None:
     axes = _bar_axes(canvas, f"radicals found, of {total:,}")
     bars = axes.barh(scores["method"], scores["found"], color=_colors(scores["method"]))
     axes.bar_label(bars, [f"{round(found, 1):g}" for found in scores["found"]], padding=3)

@@ -131,7 +131,7 @@ def _agreement_table(glyphs: list[Measured[tuple[list[Stroke], float]]], script:
     return pl.DataFrame(rows)
 
 
-def _draw(canvas: "Canvas", result: Traced) -> None:
+def _draw(canvas: Canvas, result: Traced) -> None:
     box = {"facecolor": "white", "edgecolor": "none", "pad": 0.3}
     shown = np.unique(np.linspace(0, result.images - 1, ROWS * COLUMNS).astype(int))
     for place, row in enumerate(shown.tolist()):

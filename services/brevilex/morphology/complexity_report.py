@@ -144,7 +144,7 @@ def _method(result: ComplexityResult) -> list[str]:
     ]
 
 
-def _draw_estimates(systems: pl.DataFrame, canvas: "Canvas") -> None:
+def _draw_estimates(systems: pl.DataFrame, canvas: Canvas) -> None:
     panels = canvas.subplots(1, 2, sharey=True)
     measures = (("i_complexity", "i", "Bits per form"), ("bits_per_paradigm", "bits", "Bits per paradigm"))
     for axes, (column, prefix, label) in zip(panels, measures, strict=True):

@@ -80,7 +80,7 @@ def entropy_report(result: EntropyResult) -> Report:
     )
 
 
-def _draw_heat_map(cells: list[str], pairs: pl.DataFrame, canvas: "Canvas") -> None:
+def _draw_heat_map(cells: list[str], pairs: pl.DataFrame, canvas: Canvas) -> None:
     matrix = np.full((len(cells), len(cells)), np.nan)
     rows, columns = (
         pairs[role].cast(pl.Enum(cells)).to_physical().to_numpy() for role in ("predictor", "predicted")

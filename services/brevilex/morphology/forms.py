@@ -36,7 +36,7 @@ class Forms(NamedTuple):
     def filled(self) -> NDArray[np.bool_]:
         return self.stop > self.start
 
-    def select(self, lexemes: Integers | None = None, slots: Integers | None = None) -> "Forms":
+    def select(self, lexemes: Integers | None = None, slots: Integers | None = None) -> Forms:
         start, stop = self.start, self.stop
         if lexemes is not None:
             start, stop = start[lexemes], stop[lexemes]
@@ -44,7 +44,7 @@ class Forms(NamedTuple):
             start, stop = start.take(slots, axis=1), stop.take(slots, axis=1)
         return Forms(self.text, start, stop)
 
-    def one_by_one(self) -> list["Forms"]:
+    def one_by_one(self) -> list[Forms]:
         rows = zip(self.start[:, None], self.stop[:, None], strict=True)
         return [Forms(self.text, start, stop) for start, stop in rows]
 

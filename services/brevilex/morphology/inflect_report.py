@@ -46,7 +46,7 @@ def inflect_report(result: InflectionResult) -> Report:
     )
 
 
-def _draw_confidence(forms: pl.DataFrame, canvas: "Canvas") -> None:
+def _draw_confidence(forms: pl.DataFrame, canvas: Canvas) -> None:
     axes = canvas.subplots()
     correct = pl.col("correct")
     kinds = {

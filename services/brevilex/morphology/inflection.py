@@ -29,7 +29,7 @@ class _Encoding:
     tag_numbers: dict[str, int]
 
     @classmethod
-    def of(cls, rows: pl.DataFrame) -> "_Encoding":
+    def of(cls, rows: pl.DataFrame) -> _Encoding:
         words, alphabet = pack(pl.concat([rows["lexeme"], rows["form"]]) + "\0", spaced=False)
         check_alphabet("The training file", alphabet)
         counts = np.bincount(words.symbols, minlength=len(alphabet) + 1) + 1

@@ -32,12 +32,12 @@ class Choices(NamedTuple):
     chosen: Integers
     """[choice]: the option that came true, counted from the first."""
 
-    def select(self, keep: NDArray[np.bool_]) -> "Choices":
+    def select(self, keep: NDArray[np.bool_]) -> Choices:
         sizes = np.diff(self.first)
         return Choices(self.evidence[np.repeat(keep, sizes)], _starts(sizes[keep]), self.chosen[keep])
 
     @staticmethod
-    def join(parts: Sequence["Choices"]) -> "Choices":
+    def join(parts: Sequence[Choices]) -> Choices:
         return Choices(
             np.concatenate([part.evidence for part in parts]),
             _starts(np.concatenate([np.diff(part.first) for part in parts])),

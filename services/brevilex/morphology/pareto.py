@@ -56,7 +56,7 @@ class Typology:
     def bits_per_paradigm(self) -> Floats:
         return self.irregularity * (self.sizes - 1)
 
-    def subset(self, systems: Integers) -> "Typology":
+    def subset(self, systems: Integers) -> Typology:
         return replace(self, sizes=self.sizes[systems], irregularity=self.irregularity[systems])
 
     def classic_test(self, stream: str = "classic", groups: Sequence[str] | None = None) -> PermutationTest:
@@ -97,7 +97,7 @@ class Typology:
         margin = error * student_factor(len(x) - 2, 1 - SIGNIFICANCE)
         return Slope(slope, error, slope - margin, slope + margin)
 
-    def group_means(self, groups: Sequence[str]) -> "Typology":
+    def group_means(self, groups: Sequence[str]) -> Typology:
         """One system for each group, with the geometric means of those of its members that cost anything."""
         costly = self.irregularity > 0
         _, _, group, counts = np.unique_all(np.array(groups)[costly])
@@ -120,7 +120,7 @@ class Typology:
             groups=groups,
         )
 
-    def _repeat(self, typologies: Sequence["Typology"], stream: str) -> Floats:
+    def _repeat(self, typologies: Sequence[Typology], stream: str) -> Floats:
         def p_value(draw: int) -> float:
             quick = replace(typologies[draw], permutations=_PERMUTATIONS_PER_REPEAT)
             return quick.classic_test(f"{stream} {draw}").p

@@ -65,7 +65,7 @@ class System:
     def form(self, lexeme: int, column: int) -> str:
         return (" " * self.spaced).join(self.alphabet[symbol] for symbol in self.symbols(lexeme, column))
 
-    def with_slots(self, slots: Integers) -> "System":
+    def with_slots(self, slots: Integers) -> System:
         slots = np.sort(slots)
         columns = np.flatnonzero(np.isin(self.slot_of_column, slots))
         return replace(

@@ -135,7 +135,7 @@ def _section(result: TradeoffResult, number: int, test: Mapping[str, Any]) -> Se
     )
 
 
-def _draw_frontier(points: pl.DataFrame, canvas: "Canvas") -> None:
+def _draw_frontier(points: pl.DataFrame, canvas: Canvas) -> None:
     axes = canvas.subplots()
     sizes, irregularity = points["e_complexity"].to_numpy(), points["i_complexity"].to_numpy()
     edges, heights = np.concatenate([[0], sizes]), frontier(irregularity)
@@ -159,7 +159,7 @@ def _draw_frontier(points: pl.DataFrame, canvas: "Canvas") -> None:
                 break
 
 
-def _draw_nulls(nulls: pl.DataFrame, area: float, canvas: "Canvas") -> None:
+def _draw_nulls(nulls: pl.DataFrame, area: float, canvas: Canvas) -> None:
     titles = {"classic": "Permuting bits per form", "paradigm": "Permuting bits per paradigm"}
     for axes, (column, title) in zip(canvas.subplots(1, 2), titles.items(), strict=True):
         # Rounding keeps areas that differ only by floating-point error in one bin.

@@ -46,7 +46,7 @@ def outline(edges: pl.DataFrame, root: str) -> list[Line]:
     return lines
 
 
-def draw_tree(lines: list[Line], canvas: "Canvas") -> None:
+def draw_tree(lines: list[Line], canvas: Canvas) -> None:
     tree, costs = canvas.subplots(1, 2, sharey=True, width_ratios=[3, 1])
     for row, line in enumerate(lines):
         if row:

@@ -24,7 +24,7 @@ class Estimator:
 
     order: int
     epochs: int
-    device: "torch.device | None"
+    device: torch.device | None
     folds: int
     end_marker: bool
 
@@ -65,7 +65,7 @@ class Forms:
         return total.round(9)  # equal words tie, however they add up
 
     @cached_property
-    def _trie(self) -> tuple["Trie", "Nodes"]:
+    def _trie(self) -> tuple[Trie, Nodes]:
         from brevilex.sequences.trie import build_trie
 
         return build_trie(self.sequences, self.alphabet_size, self.estimator.order)

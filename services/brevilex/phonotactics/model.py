@@ -54,7 +54,7 @@ class Model(Result):
     networks: Arrays = field(default_factory=dict)
 
     @cached_property
-    def engine(self) -> "NgramModel | Committee":
+    def engine(self) -> NgramModel | Committee:
         from brevilex.sequences.ngram import NgramModel
 
         try:
@@ -181,7 +181,7 @@ def _report(model: Model) -> Report:
     )
 
 
-def _draw_losses(canvas: "Canvas", losses: pl.DataFrame) -> None:
+def _draw_losses(canvas: Canvas, losses: pl.DataFrame) -> None:
     axes = canvas.subplots()
     for network in losses.partition_by("network"):
         for column, color in zip(("training_bits", "development_bits"), PALETTE, strict=False):

@@ -40,7 +40,7 @@ class Committee:
         return {name: np.stack([arrays[name] for arrays in each]) for name in each[0]}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], alphabet_size: int) -> "Committee":
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], alphabet_size: int) -> Committee:
         networks = []
         for index in range(len(arrays["predict.bias"])):
             networks.append(_network(alphabet_size).eval())

@@ -35,7 +35,7 @@ def decode(file: File, encoding: str | None, size: int | None = None) -> Iterato
                 yield text[:cut]
                 text = text[cut:]
             text += newlines.decode(decoded)
-    except (LookupError, ValueError, TypeError):
+    except LookupError, ValueError, TypeError:
         file.text(encoding)  # names the line and the remedy
         raise InputError(f"{file.name} cannot be read as {encoding or 'utf-8'} text.") from None
     yield text

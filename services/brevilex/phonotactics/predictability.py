@@ -67,7 +67,7 @@ def surprisal(
             corpus.
         folds: Score each part of the corpus with a model of the others. 5 by default; 0 scores in sample.
         language_model: An ARPA or binary KenLM model to score with, in place of models of the corpus. It
-            needs the `kenlm` extra.
+            needs `kenlm` in the Python that BREVILEX_OLDER_PYTHON names.
         lowercase: Count `The` as `the`.
         language: The rule for lower case, where tr and az have their own.
         joiners: Which of ' - and · may stand inside a word. By default words are runs of letters, so

@@ -186,7 +186,7 @@ def _report(result: Prepared) -> Report:
     )
 
 
-def _draw_ranks(canvas: "Canvas", frequencies: pl.Series) -> None:
+def _draw_ranks(canvas: Canvas, frequencies: pl.Series) -> None:
     axes, ranks = canvas.subplots(), np.unique(np.geomspace(1, len(frequencies), 300).round().astype(int))
     axes.plot(ranks, frequencies.to_numpy()[ranks - 1], color=PALETTE[0])
     axes.set(

@@ -46,7 +46,7 @@ def histogram(groups: dict[str, NDArray[np.float64]]) -> pl.DataFrame:
     return pl.DataFrame({"low": edges[:-1], "high": edges[1:], **counts})
 
 
-def draw_histogram(canvas: "Canvas", table: pl.DataFrame, labels: list[str], unit: str = "Words") -> None:
+def draw_histogram(canvas: Canvas, table: pl.DataFrame, labels: list[str], unit: str = "Words") -> None:
     axes = canvas.subplots()
     edges = [*table["low"], table["high"][-1]]
     for counts, label, color in zip(table.drop("low", "high"), labels, PALETTE, strict=False):
@@ -56,7 +56,7 @@ def draw_histogram(canvas: "Canvas", table: pl.DataFrame, labels: list[str], uni
     axes.set(xlabel="Information content (bits)", ylabel=unit)
 
 
-def draw_by_length(canvas: "Canvas", words: pl.DataFrame, column: str, label: str) -> None:
+def draw_by_length(canvas: Canvas, words: pl.DataFrame, column: str, label: str) -> None:
     """The mean at each length, in a band that holds the middle half of the words."""
     axes, value = canvas.subplots(), pl.col(column)
     groups = words.group_by("length").agg(

@@ -270,7 +270,7 @@ def _report(result: Behavior) -> Report:
     )
 
 
-def _draw(canvas: "Canvas", items: pl.DataFrame, predictor: str, response: str) -> None:
+def _draw(canvas: Canvas, items: pl.DataFrame, predictor: str, response: str) -> None:
     bits, values, length = (items[name].to_numpy() for name in (predictor, "response", "length"))
     panels = [(bits, values, ""), (residuals(bits, length), residuals(values, length), " beyond length")]
     step = len(items) // 1500 + 1

@@ -258,13 +258,13 @@ def _report(result: Sample) -> Report:
     )
 
 
-def _draw_shares(canvas: "Canvas", table: pl.DataFrame) -> None:
+def _draw_shares(canvas: Canvas, table: pl.DataFrame) -> None:
     counts = pl.col("lexicon", "nonwords")
     shares = table.with_columns(counts / counts.sum().clip(1))
     reports.draw_histogram(canvas, shares, ["The lexicon", "Nonwords"], "Share of forms")
 
 
-def _draw_matches(canvas: "Canvas", table: pl.DataFrame) -> None:
+def _draw_matches(canvas: Canvas, table: pl.DataFrame) -> None:
     axes, shown = canvas.subplots(), table.gather_every(len(table) // 2000 + 1)
     words, nonwords = shown["matched_bits"].to_numpy(), shown["held_out_bits"].to_numpy()
     axes.axline((words[0], words[0]), slope=1, color=GRAY, linewidth=0.6)

@@ -203,7 +203,7 @@ def _report(result: Scores) -> Report:
     )
 
 
-def _draw_scores(canvas: "Canvas", scores: pl.DataFrame) -> None:
+def _draw_scores(canvas: Canvas, scores: pl.DataFrame) -> None:
     bits, seen = scores["held_out_bits"].to_numpy(), scores["in_training"].to_numpy()
     table = reports.histogram({"seen": bits[seen], "unseen": bits[~seen]})
     reports.draw_histogram(canvas, table, ["In the training lexicon", "Not in it"])

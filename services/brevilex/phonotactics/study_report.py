@@ -32,7 +32,7 @@ _MARKS = (
 )
 
 
-def of_study(study: "Study") -> Report:
+def of_study(study: Study) -> Report:
     level = f"{100 * study.confidence:g}%"
     bars = f" Bars are {level} bootstrap intervals." if study.resamples else ""
     blocks = _comparison(
@@ -106,7 +106,7 @@ def _comparison(table: pl.DataFrame, name: str, target: str, caption: str) -> li
     ]
 
 
-def _method(study: "Study") -> list[str]:
+def _method(study: Study) -> list[str]:
     options = study.options
     model = "is recurrent" if study.order is None else f"has order {study.order}"
     scoring = f"in {study.folds}-fold cross-validation" if study.folds else "in sample"
@@ -129,7 +129,7 @@ def _method(study: "Study") -> list[str]:
     ]
 
 
-def _study_finding(study: "Study", level: str) -> str:
+def _study_finding(study: Study, level: str) -> str:
     table = study.correlations
     rhos = (
         f"{show(study.mean_rho_pic)} with information content and {show(study.mean_rho_length)} with length"
@@ -164,7 +164,7 @@ def _context_finding(table: pl.DataFrame | None) -> str:
     return f" {subject} in context correlates {pic} with information content and {length} with length."
 
 
-def _draw_correlations(canvas: "Canvas", table: pl.DataFrame, target: str) -> None:
+def _draw_correlations(canvas: Canvas, table: pl.DataFrame, target: str) -> None:
     panels = canvas.subplots(1, 2, sharey=True)
     table = table.sort(pl.col("rho_pic").abs())
     rows = np.arange(len(table))
@@ -184,7 +184,7 @@ def _draw_correlations(canvas: "Canvas", table: pl.DataFrame, target: str) -> No
     panels[0].set_yticks(rows, [name[-28:] for name in table["lexicon"]])
 
 
-def _draw_within_lengths(canvas: "Canvas", lengths: pl.DataFrame) -> None:
+def _draw_within_lengths(canvas: Canvas, lengths: pl.DataFrame) -> None:
     axes = canvas.subplots()
     words = pl.col("words")
     enough = pl.when(words.sum().over("lexicon") > 20 * _SHOWN_GROUP).then(_SHOWN_GROUP).otherwise(10)

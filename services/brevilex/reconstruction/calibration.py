@@ -67,7 +67,7 @@ class Calibration:
     """How many sets EM learned from."""
 
     @classmethod
-    def fit(cls, trials: Sequence[Trial]) -> "Calibration":
+    def fit(cls, trials: Sequence[Trial]) -> Calibration:
         if not trials:
             return cls()
         firsts = np.cumsum([0, *(trial.sets[-1] + 1 for trial in trials)])
@@ -85,7 +85,7 @@ class Calibration:
         fitted = cls(minimize(loss, np.array(USUAL_COEFFICIENTS)).tolist(), usual_score)
         return fitted._surer(_FINISHED_MODEL_GAIN)
 
-    def after_em(self, unlabeled: int, before: Judged, after: Judged) -> "Calibration":
+    def after_em(self, unlabeled: int, before: Judged, after: Judged) -> Calibration:
         """For the model that EM made, given both models' candidates for some of the `unlabeled` sets."""
 
         def mean_confidence(calibration: Calibration, judged: Judged) -> float:
@@ -109,7 +109,7 @@ class Calibration:
     def _em_share(self) -> float:
         return self.unlabeled / (self.unlabeled + _EVEN_AT)
 
-    def _surer(self, log_odds: float) -> "Calibration":
+    def _surer(self, log_odds: float) -> Calibration:
         log_factor, constant, *slopes = self.coefficients
         return replace(self, coefficients=(log_factor, float(constant - log_odds), *slopes))
 

@@ -38,7 +38,7 @@ class Reflexes(NamedTuple):
     chunks: Indices
     """(set, reflex, start, size): the chunk that spells this stretch, or -1 past the end."""
 
-    def take(self, sets: slice) -> "Reflexes":
+    def take(self, sets: slice) -> Reflexes:
         return Reflexes(self.lengths[sets], self.shares[sets], self.chunks[sets])
 
     def trust(self) -> Floats:
@@ -46,7 +46,7 @@ class Reflexes(NamedTuple):
         trust: Floats = 1 / (self.shares.sum(axis=1) + 1.5)
         return trust
 
-    def mirrored(self) -> "Reflexes":
+    def mirrored(self) -> Reflexes:
         """Read from right to left."""
         start, size = np.indices(self.chunks.shape[2:])
         source = self.lengths[:, :, None, None] - start - size
@@ -62,10 +62,10 @@ class Words(NamedTuple):
     sounds: Indices
     """(word, position), padded with at least one boundary."""
 
-    def take(self, words: slice | NDArray[np.integer]) -> "Words":
+    def take(self, words: slice | NDArray[np.integer]) -> Words:
         return Words(self.sets[words], self.lengths[words], self.sounds[words])
 
-    def mirrored(self) -> "Words":
+    def mirrored(self) -> Words:
         source = self.lengths[:, None] - 1 - np.arange(self.sounds.shape[1])
         return self._replace(sounds=np.take_along_axis(self.sounds, source.clip(-1), axis=1))
 
@@ -85,7 +85,7 @@ class Inventory:
     pairs: Mapping[str, Sequence[Form]]
 
     @classmethod
-    def of(cls, sets: Sequence[CognateSet]) -> "Inventory":
+    def of(cls, sets: Sequence[CognateSet]) -> Inventory:
         """All sounds of the sets, and every pair of neighbors in a labeled one."""
         counts: dict[str, Counter[str]] = {}
         pairs: dict[str, set[Form]] = {}

@@ -25,7 +25,7 @@ METRIC_NAMES = {
 }
 
 
-def of_evaluation(result: "Evaluation") -> Report:
+def of_evaluation(result: Evaluation) -> Report:
     assert result.metrics is not None and result.comparisons is not None and result.confusions is not None
     accuracy = result.metrics.row(0, named=True)
     finding = (
@@ -83,7 +83,7 @@ def reliability(tested: pl.DataFrame) -> Figure:
     )
 
 
-def _draw_reliability(canvas: "Canvas", tested: pl.DataFrame) -> None:
+def _draw_reliability(canvas: Canvas, tested: pl.DataFrame) -> None:
     axes = canvas.subplots()
     sizes, claimed, achieved = calibration_bins(tested["confidence"], tested["correct"])
     lows, highs = zip(
@@ -101,7 +101,7 @@ def _draw_reliability(canvas: "Canvas", tested: pl.DataFrame) -> None:
     )
 
 
-def _draw_metrics(canvas: "Canvas", metrics: pl.DataFrame) -> None:
+def _draw_metrics(canvas: Canvas, metrics: pl.DataFrame) -> None:
     rows = metrics.drop_nulls("value").rows()
     for axes, (metric, value, low, high, control) in zip(canvas.subplots(1, len(rows)), rows, strict=True):
         handles = [axes.bar(0, value, color=PALETTE[0], label="Predictions")]

@@ -163,7 +163,9 @@ def _proto_inputs(inventory: Inventory, words: Words, word: Positions, seen: Pos
 
 def _context(inventory: Inventory, words: Words) -> Bags:
     word, position = words.positions(with_end=False)
-    seen = np.column_stack([position[:, None] + AROUND, np.zeros_like(position), words.lengths[word] - 1])
+    seen: Positions = np.column_stack(
+        [position[:, None] + AROUND, np.zeros_like(position), words.lengths[word] - 1]
+    )
     return _proto_inputs(inventory, words, word, seen)
 
 
@@ -185,7 +187,7 @@ def _direct_inputs(
     rows += HISTORY_SLOTS * (inventory.boundary + 1)
     shares = reflexes.shares[sets] if kept is None else reflexes.shares[sets] * kept
     # Sets with few and with many reflexes should drive the network about equally hard.
-    shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1) ** np.float32(0.6)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1) ** np.float32(0.6)
     return Bags(
         np.hstack([history.rows, rows.reshape(len(sets), -1)]),
         np.hstack([history.weights, np.repeat(shares, REFLEX_SLOTS, axis=1)]),

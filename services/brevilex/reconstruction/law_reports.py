@@ -24,7 +24,7 @@ METHOD = (
 )
 
 
-def of_sound_changes(result: "SoundChanges") -> Report:
+def of_sound_changes(result: SoundChanges) -> Report:
     reflexes = result.alignments.filter(pl.col("language") != result.proto).height
     caption = (
         "The share of each daughter's correspondences that follow the rules. The control gives each "
@@ -103,7 +103,7 @@ def alignment_sections(alignments: pl.DataFrame, irregular: pl.DataFrame) -> lis
     ]
 
 
-def _draw_regularity(canvas: "Canvas", rules: pl.DataFrame, counts: pl.DataFrame) -> None:
+def _draw_regularity(canvas: Canvas, rules: pl.DataFrame, counts: pl.DataFrame) -> None:
     def by_language(table: pl.DataFrame) -> pl.DataFrame:
         return table.group_by("language").agg(pl.col("count").sum()).sort("language", descending=True)
 

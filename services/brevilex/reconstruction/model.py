@@ -74,21 +74,21 @@ class Model(Result):
             return Reconstructor.from_arrays(self._inventory(), self.parameters)
 
     @cached_property
-    def neural_engine(self) -> "NeuralReconstructor":
+    def neural_engine(self) -> NeuralReconstructor:
         choose_device("cpu")
         from brevilex.reconstruction.dpd.engine import NeuralReconstructor
 
         with _loading():
             return NeuralReconstructor.from_stored(self._inventory(), self.neural, self.parameters)
 
-    def _inventory(self) -> "Inventory":
+    def _inventory(self) -> Inventory:
         from brevilex.reconstruction.encoding import Inventory
 
         pairs = {language: list(map(tuple, found)) for language, found in self.inventory["pairs"].items()}
         return replace(Inventory(**self.inventory), pairs=pairs)
 
     @cached_property
-    def sound_laws(self) -> "Laws":
+    def sound_laws(self) -> Laws:
         from brevilex.reconstruction.rules import Laws
 
         with _loading():

@@ -27,7 +27,7 @@ class Bags(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, lines: Sequence[Mapping[Any, float]]) -> tuple["Bags", list[Any]]:
+    def of(cls, lines: Sequence[Mapping[Any, float]]) -> tuple[Bags, list[Any]]:
         """Numbers the keys as they appear, and lists them in that order."""
         numbers: dict[Hashable, int] = {}
         sizes = np.array([len(line) for line in lines])
@@ -48,7 +48,7 @@ class Symbols(NamedTuple):
     traits: Bags
 
     @classmethod
-    def describing(cls, symbols: Sequence[Description]) -> "Symbols":
+    def describing(cls, symbols: Sequence[Description]) -> Symbols:
         bags, bundles = Bags.of(symbols)
         return cls(bags, Bags.of([{(role, name): 1.0 for name in names} for role, names in bundles])[0])
 
@@ -118,7 +118,7 @@ class _Embedding:
     def __init__(self, symbols: Symbols, spread: float, rng: np.random.Generator) -> None:
         self.symbols = symbols
         self.own = _Vectors(symbols.size, spread, rng)
-        self.traits = _Vectors(symbols.traits.rows.max() + 1, spread, rng)
+        self.traits = _Vectors(int(symbols.traits.rows.max()) + 1, spread, rng)
 
     def table(self) -> Floats:
         table = _sum_rows(_sum_rows(self.traits.values, self.symbols.traits), self.symbols.bundles)

@@ -21,7 +21,7 @@ _METHOD = (
 )
 
 
-def of_probe(probe: "Probe") -> Report:
+def of_probe(probe: Probe) -> Report:
     sounds, findings, sections = f"the {probe.sounds.height} sounds of {probe.language}", [], []
     if probe.conditions is not None:
         shares = [
@@ -48,7 +48,7 @@ def of_probe(probe: "Probe") -> Report:
     return Report("Inside a neural model", " ".join(findings), sections, [_METHOD], [LU])
 
 
-def _draw_tree(canvas: "Canvas", probe: "Probe") -> None:
+def _draw_tree(canvas: Canvas, probe: Probe) -> None:
     from matplotlib.lines import Line2D
     from scipy.cluster.hierarchy import dendrogram
 

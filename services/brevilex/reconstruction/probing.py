@@ -102,7 +102,7 @@ def probe(
 
 
 def _conditions(
-    engine: "NeuralReconstructor", sets: Sequence[CognateSet], rng: np.random.Generator
+    engine: NeuralReconstructor, sets: Sequence[CognateSet], rng: np.random.Generator
 ) -> pl.DataFrame:
     vocabulary = engine.network.vocabulary
     asked = [(row, name) for row, one in enumerate(sets) for name in one.reflexes]

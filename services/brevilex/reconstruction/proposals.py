@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from brevilex.reconstruction.dpd.engine import NeuralReconstructor
     from brevilex.reconstruction.reconstructor import Reconstructor
 
-Engine: TypeAlias = "Reconstructor | NeuralReconstructor"
+type Engine = "Reconstructor | NeuralReconstructor"
 Alternatives = Annotated[int, Range(1, 30)]
 ALTERNATIVES = 5
 Ranking = list[tuple[Form, float]]

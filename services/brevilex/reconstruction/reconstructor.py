@@ -86,7 +86,7 @@ class Reconstructor:
         return arrays
 
     @classmethod
-    def from_arrays(cls, inventory: Inventory, arrays: Mapping[str, NDArray[Any]]) -> "Reconstructor":
+    def from_arrays(cls, inventory: Inventory, arrays: Mapping[str, NDArray[Any]]) -> Reconstructor:
         """Kernels do not check their indices, so every shape is checked here."""
         correspondences = Correspondences(inventory, arrays["correspondences"])
 

@@ -161,7 +161,7 @@ def _task(
 
 def _learn(
     tasks: Mapping[str, Sequence[CognateSet]], context: Context
-) -> tuple[dict[str, "Reconstructor"], pl.DataFrame]:
+) -> tuple[dict[str, Reconstructor], pl.DataFrame]:
     """A model for each language, calibrated together on a fifth of each one's forms, and the counts there."""
     from brevilex.reconstruction.calibration import Calibration
     from brevilex.reconstruction.fitting import fit

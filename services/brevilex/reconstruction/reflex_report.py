@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from brevilex.reconstruction.reflex_prediction import Reflexes
 
 
-def of_reflexes(result: "Reflexes") -> Report:
+def of_reflexes(result: Reflexes) -> Report:
     languages = listed(result.languages["language"].to_list())
     finding = f"Predicted {result.predicted:,} missing forms in {languages}."
     sections = [
@@ -47,12 +47,12 @@ def of_reflexes(result: "Reflexes") -> Report:
     return Report("Missing reflexes", finding, sections, [own, CHANNEL_METHOD], [PANPHON])
 
 
-def _draw_held_out(canvas: "Canvas", tested: pl.DataFrame) -> None:
+def _draw_held_out(canvas: Canvas, tested: pl.DataFrame) -> None:
     axes, tested = canvas.subplots(), tested.reverse()
     names, sizes = tested["language"].to_list(), tested["held_out"]
     axes.plot(tested["right_by_copying"] / sizes, names, "x", color=GRAY, label="Copying", clip_on=False)
     axes.plot(tested["right"] / sizes, names, "o", color=PALETTE[0], label="Model", clip_on=False)
-    lows, highs = zip(*map(proportion_interval, tested["right"], sizes), strict=True)
+    lows, highs = zip(*map(proportion_interval, tested["right"], sizes, strict=True), strict=True)
     axes.hlines(names, lows, highs, color=PALETTE[0])
     axes.set(xlabel="Share exactly right", xlim=(0, 1))
     canvas.legend(loc="outside upper center", ncols=2)

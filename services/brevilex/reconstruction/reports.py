@@ -34,7 +34,7 @@ CONFIDENCE = (
 )
 
 
-def of_model(model: "Model") -> Report:
+def of_model(model: Model) -> Report:
     finding = (
         f"Learned {model.proto} from {model.labeled:,} reconstructed sets in {len(model.languages)} daughter "
         f"language{'s' * (len(model.languages) > 1)}"
@@ -98,7 +98,7 @@ def of_model(model: "Model") -> Report:
     )
 
 
-def of_predictions(result: "Predictions") -> Report:
+def of_predictions(result: Predictions) -> Report:
     is_channel = result.model == "channel"
     finding = f"Proposed proto-forms for {result.predictions['protoform'].count():,} cognate sets."
     if is_channel:
@@ -142,7 +142,7 @@ def _proposal_sections(best: pl.DataFrame, ranked: pl.DataFrame, calibrated: boo
     ]
 
 
-def _draw_confidence(canvas: "Canvas", confidence: pl.Series) -> None:
+def _draw_confidence(canvas: Canvas, confidence: pl.Series) -> None:
     axes = canvas.subplots()
     axes.hist(confidence.to_numpy(), bins=20, range=(0, 1), edgecolor="white")
     axes.set(xlabel="Confidence (estimated chance of being right)", ylabel="Cognate sets", xlim=(0, 1))

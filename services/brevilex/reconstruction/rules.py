@@ -61,7 +61,7 @@ class Laws:
         ]
 
     @classmethod
-    def from_json(cls, stored: Any) -> "Laws":
+    def from_json(cls, stored: Any) -> Laws:
         def rule(terms: Any, outcomes: Any) -> Rule:
             if not outcomes:
                 raise ValueError("a rule has no outcome")

@@ -66,7 +66,7 @@ def of_runs(runs: int, systems: pl.DataFrame, tests: pl.DataFrame) -> Report:
     )
 
 
-def _draw_systems(canvas: "Canvas", rows: pl.DataFrame) -> None:
+def _draw_systems(canvas: Canvas, rows: pl.DataFrame) -> None:
     axes, rows = canvas.subplots(), rows.reverse()
     axes.plot(rows["mean"], rows["system"].to_list(), "o")
     axes.hlines(rows["system"].to_list(), rows["low"].to_numpy(), rows["high"].to_numpy())

@@ -18,6 +18,6 @@ class Spelling:
             return settings, choice
         return {**settings, "notation": self.notation}, replace(choice, profile=self.profile)
 
-    def as_used(self, read: Cognates, settings: CognateSettings) -> "Spelling":
+    def as_used(self, read: Cognates, settings: CognateSettings) -> Spelling:
         """This spelling, or the one by which the settings overruled it."""
         return Spelling(None if read.profile else settings.get("notation") or self.notation, read.profile)

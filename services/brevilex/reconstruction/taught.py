@@ -24,7 +24,7 @@ class _Record(NamedTuple):
         """Two records of one set share at least one of these."""
         return [f"id {self.id}", *([f"gloss {self.gloss}"] if self.gloss else []), *self.reflexes]
 
-    def is_same_word(self, other: "_Record", languages: set[str]) -> bool:
+    def is_same_word(self, other: _Record, languages: set[str]) -> bool:
         """Given that their proto-forms agree. Only the `languages` that both files have are compared."""
         if self.id == other.id or (self.gloss and self.gloss == other.gloss):
             return True
@@ -42,11 +42,11 @@ class Taught:
     records: Sequence[_Record]
 
     @classmethod
-    def of(cls, *files: Sequence[CognateSet]) -> "Taught":
+    def of(cls, *files: Sequence[CognateSet]) -> Taught:
         return cls([record for sets in files for record in _records(sets)])
 
     @classmethod
-    def from_json(cls, stored: Iterable[Mapping[str, Any]]) -> "Taught":
+    def from_json(cls, stored: Iterable[Mapping[str, Any]]) -> Taught:
         return cls([_Record(**record) for record in stored])
 
     def to_json(self) -> list[dict[str, Any]]:

@@ -228,9 +228,7 @@ def _development_sets(read: Cognates, training: Sequence[CognateSet], context: C
     return sets
 
 
-def _tune(
-    engine: "Reconstructor", sets: Sequence[CognateSet], context: Context
-) -> tuple["Reconstructor", float]:
+def _tune(engine: Reconstructor, sets: Sequence[CognateSet], context: Context) -> tuple[Reconstructor, float]:
     """The tuned engine, and the accuracy before tuning, which tuning has therefore not flattered."""
     from brevilex.reconstruction.fitting import tune_weights
     from brevilex.reconstruction.held_out import mark_correct

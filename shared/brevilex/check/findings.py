@@ -93,7 +93,7 @@ class Findings(Result):
             Listing("The whole inventory.", self.inventory, 1000),
         ]
 
-    def _draw_symbols(self, canvas: "Canvas") -> None:
+    def _draw_symbols(self, canvas: Canvas) -> None:
         shown, half = self.inventory, DRAWN_SYMBOLS // 2
         places = list(range(min(shown.height, DRAWN_SYMBOLS)))
         if shown.height > DRAWN_SYMBOLS:

@@ -55,7 +55,7 @@ class _Output:
         if self.xlsx and self.out is None and not self.detach:
             raise InputError("--xlsx adds a file to the result folder. Name the folder with --out.")
 
-    def run_options(self) -> "RunOptions":
+    def run_options(self) -> RunOptions:
         from brevilex.v1.common_pb2 import RunOptions
 
         report = self.report and (self.out is not None or self.detach)

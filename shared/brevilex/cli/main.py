@@ -113,7 +113,7 @@ def main() -> None:
         _leave(BAD_INPUT, f"Error: {error}")
     except MemoryError:
         _leave(BAD_INPUT, "Error: there is not enough memory for this run.")
-    except (KeyboardInterrupt, CancelledError):
+    except KeyboardInterrupt, CancelledError:
         _leave(INTERRUPTED, "Stopped.")
     except BrokenPipeError:
         _leave(0, "")

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 from rich import box
@@ -19,13 +18,11 @@ from brevilex.core.context import Context
 from brevilex.results.report import show
 from brevilex.results.result import Result
 
-Outcome = TypeVar("Outcome")
-
 SHOWN_ROWS = 20
 _GRACE_SECONDS = 0.5
 
 
-def run_with_progress(work: Callable[[Context], Outcome]) -> Outcome:
+def run_with_progress[Outcome](work: Callable[[Context], Outcome]) -> Outcome:
     """Work on another thread, since Ctrl-C cannot interrupt a compiled loop on this one."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()

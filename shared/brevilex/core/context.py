@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from brevilex.core.errors import CancelledError
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
-Shard = TypeVar("Shard")
-Outcome = TypeVar("Outcome")
 
 ProgressListener = Callable[[str, int, int], None]
 """Told a step's label, how much of it is done, and its total."""
@@ -37,7 +35,7 @@ class Checkpoints(Protocol):
 class Cluster(Protocol):
     """Other machines that can run shards."""
 
-    def map(
+    def map[Shard, Outcome](
         self, function: Callable[[Shard], Outcome], shards: Sequence[Shard], advance: Callable[[int], None]
     ) -> list[Outcome]: ...
 
@@ -48,7 +46,7 @@ def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     try:
         quota, period = map(int, _CPU_QUOTA.read_text().split())
-    except (OSError, ValueError):  # no such file, or "max"
+    except OSError, ValueError:  # no such file, or "max"
         return cores
     return min(cores, math.ceil(quota / period))
 
@@ -76,7 +74,7 @@ class Context:
         """On another machine, a shard has the random streams and nothing else."""
         return Context, (self.seed, 1)
 
-    def for_run(self, *, seed: int, threads: int) -> "Context":
+    def for_run(self, *, seed: int, threads: int) -> Context:
         """A fresh context with this one's listener and cancel switch."""
         return replace(self, seed=seed, threads=threads, warnings=[], _abandoned=threading.Event())
 
@@ -111,7 +109,7 @@ class Context:
         yield advance
         advance(total - done)
 
-    def map(
+    def map[Shard, Outcome](
         self,
         function: Callable[[Shard], Outcome],
         shards: Sequence[Shard],
@@ -131,7 +129,7 @@ class Context:
         with self.progress(label, len(shards)) as advance:
             return run(function, shards, advance)
 
-    def _map(
+    def _map[Shard, Outcome](
         self, function: Callable[[Shard], Outcome], shards: Sequence[Shard], advance: Callable[[int], None]
     ) -> list[Outcome]:
         def run(shard: Shard) -> Outcome:

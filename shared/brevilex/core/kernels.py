@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numba
 from numba.core import caching
@@ -15,15 +15,13 @@ from numba.core.runtime import rtsys
 
 from brevilex.core import compiling
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _IMPORT = re.compile(r"^from (brevilex[\w.]*) import \(?\s*(\w+)", re.MULTILINE)
 
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile with numba, cached on disk and free of the GIL, so that shards can run on threads."""
     if function is None:

@@ -28,7 +28,7 @@ class CldfDataset:
     """A `pycldf.Dataset`."""
 
     @classmethod
-    def find(cls, folder: Folder) -> "CldfDataset":
+    def find(cls, folder: Folder) -> CldfDataset:
         from csvw import TableGroup
         from pycldf import Dataset
 

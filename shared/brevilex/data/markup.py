@@ -105,6 +105,6 @@ def json_value(name: str, text: str) -> Any:
                 raise InputError(f"{name}, line {number}: this is not valid JSON ({error.msg}).") from None
     except InputError:
         raise
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError(f"{name} is JSON that is too deeply nested, or has too long a number.") from None
     return values

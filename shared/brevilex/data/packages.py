@@ -16,7 +16,7 @@ def named_files(metadata: bytes) -> list[str]:
         return []
     try:
         description = json.loads(metadata)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
     tables = _records(description, "tables") + _records(description, "resources")
     names = [name for table in tables for name in _texts(table, "url", "path", "tableSchema", "schema")]

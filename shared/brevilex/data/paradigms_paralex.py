@@ -49,7 +49,7 @@ def _described_tables(folder: Folder) -> dict[str, list[str]]:
         }
     except (ValueError, RecursionError) as error:
         raise InputError(f"{described[0]} is not valid JSON: {error}.") from None
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise InputError(
             f"{described[0]} is not the metadata of a Paralex package: it needs a list of resources, "
             "each with a name and a path."

@@ -16,7 +16,7 @@ class BadCellError(ValueError):
 class NoUsableRowError(InputError):
     """Carries the `reading`, so that every problem can still be listed."""
 
-    def __init__(self, message: str, reading: "Reading | None" = None) -> None:
+    def __init__(self, message: str, reading: Reading | None = None) -> None:
         super().__init__(message)
         self.reading = reading
 
@@ -34,7 +34,7 @@ class Reading:
     titles: list[str] = field(default_factory=list)
     roles: dict[str, int] = field(default_factory=dict)
     """Each role's place among the columns' `titles`."""
-    beside: "Reading | None" = None
+    beside: Reading | None = None
     """That of a second table which the rows depend on, as CLDF's forms do on its cognate judgments."""
 
     @property

@@ -81,7 +81,7 @@ def _decoded(text: str, **options: Any) -> Any:
         return json.loads(text, **options)
     except json.JSONDecodeError as error:
         return error
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return json.JSONDecodeError("too deeply nested or too long a number", text, 0)
 
 

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import polars as pl
 import webencodings
@@ -59,7 +59,7 @@ class File:
         """What tables call this input."""
         return _SUFFIXES.sub("", self.name) or self.name
 
-    def unpacked(self) -> "File":
+    def unpacked(self) -> File:
         packed = any(magic.match(self.data) for magic in _UNPACKERS)
         return File(self.name, b"".join(self.blocks(MAX_BYTES + 1))) if packed else self
 
@@ -81,7 +81,7 @@ class File:
         """The unpacked text, with every kind of line ending made a newline."""
         try:
             "a".encode(encoding := encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise InputError(
                 f"--encoding: {encoding!r} is unknown. Try cp1252, cp1251, gbk or mac-roman."
             ) from None
@@ -116,7 +116,7 @@ class Folder:
     files: Mapping[str, bytes] = field(repr=False)
 
     @classmethod
-    def read(cls, name: str, members: Iterable[str], read: Callable[[str], bytes]) -> "Folder":
+    def read(cls, name: str, members: Iterable[str], read: Callable[[str], bytes]) -> Folder:
         """Of a result, only its data is read: not its report, figures or exports."""
         members = sorted(members)
         if RESULT_FILE in members:
@@ -124,7 +124,7 @@ class Folder:
                 record = json.loads(read(RESULT_FILE))
                 is_newer = record["format"] > RESULT_FORMAT
                 listed = set() if is_newer else {RESULT_FILE, *record["files"]}
-            except (ValueError, KeyError, TypeError, RecursionError):
+            except ValueError, KeyError, TypeError, RecursionError:
                 raise InputError(f"{name}: {RESULT_FILE} is damaged, or not from Brevilex.") from None
             if is_newer:
                 raise InputError(
@@ -156,7 +156,7 @@ class Storable(Protocol):
     def as_folder(self) -> Folder: ...
 
 
-Source: TypeAlias = str | os.PathLike[str] | File | Folder | Storable | Iterable[Any] | pl.DataFrame
+type Source = str | os.PathLike[str] | File | Folder | Storable | Iterable[Any] | pl.DataFrame
 """A path (`-` is standard input), a public dataset's name, an earlier result, or a list, dict or frame."""
 
 

@@ -34,7 +34,7 @@ def read_sheets(file: File, sheet: str | None) -> dict[str, Sheet]:
             name: _cells(file, book.get_sheet_by_name(name, load_merged_cells=not is_ods), merged=not is_ods)
             for name in ([sheet] if sheet else shown)
         }
-    except (InputError, KeyboardInterrupt, SystemExit, MemoryError):
+    except InputError, KeyboardInterrupt, SystemExit, MemoryError:
         raise
     except BaseException as error:  # zipfile raises many kinds, and a panic of the parser is no Exception
         raise InputError(f"{file.name} is not a workbook that can be read: {error}.") from None
@@ -70,7 +70,7 @@ def _check_extent(file: File, height: int, width: int) -> None:
         )
 
 
-def _cells(file: File, sheet: "CalamineSheet", *, merged: bool) -> Sheet:
+def _cells(file: File, sheet: CalamineSheet, *, merged: bool) -> Sheet:
     _check_extent(file, *(sheet.end or (0, 0)))
     rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
     room = MAX_SHEET_CELLS

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 Device = Literal["auto", "cpu", "cuda"]
 
 
-def choose_device(name: Device) -> "torch.device":
+def choose_device(name: Device) -> torch.device:
     try:
         import torch
     except ImportError:

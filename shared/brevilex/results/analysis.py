@@ -11,7 +11,7 @@ import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import ModuleType, NoneType, UnionType
-from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import docstring_parser
 import numpy as np
@@ -25,9 +25,6 @@ from brevilex.data.catalog import catalog
 from brevilex.data.rows import is_number
 from brevilex.data.sources import File, Source, load, load_all
 from brevilex.results.result import Result
-
-Arguments = ParamSpec("Arguments")
-Outcome = TypeVar("Outcome", bound=Result)
 
 REQUIRED: Any = inspect.Parameter.empty
 _KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -168,7 +165,9 @@ def version() -> str:
     return importlib.metadata.version("brevilex")
 
 
-def analysis(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+def analysis[**Arguments, Outcome: Result](
+    function: Callable[Arguments, Outcome],
+) -> Callable[Arguments, Outcome]:
     """Make a function an analysis: it gets checked arguments, loaded inputs and `settings["context"]`."""
     package = function.__module__.split(".")[1]
     documentation = docstring_parser.parse(inspect.getdoc(function) or "")
@@ -219,11 +218,11 @@ def _parameter(
     repeated, kind, choices = False, hint, ()
     while kind not in (bool, int, float, str, File):
         origin, inner = get_origin(kind), get_args(kind)
-        if set(get_args(Source)) <= set(inner):
+        if kind is Source or (origin is UnionType and Source in inner):
             repeated, kind = repeated or Sequence[Source] in inner, File
         elif origin is Annotated:
             kind, notes = inner[0], [*notes, *inner[1:]]
-        elif origin in (UnionType, typing.Union):
+        elif origin is UnionType:
             (kind,) = set(inner) - {NoneType}
         elif origin is Sequence:
             repeated, kind = True, inner[0]

@@ -33,7 +33,7 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def report_files(result: "Result", formats: Sequence[str] = ("svg", "pdf")) -> dict[str, bytes]:
+def report_files(result: Result, formats: Sequence[str] = ("svg", "pdf")) -> dict[str, bytes]:
     report = result.report()
     figures = [block for section in report.sections for block in section.blocks if isinstance(block, Figure)]
     files = {
@@ -45,7 +45,7 @@ def report_files(result: "Result", formats: Sequence[str] = ("svg", "pdf")) -> d
     return {**files, "report.html": page.encode()}
 
 
-def notebook_html(result: "Result") -> str:
+def notebook_html(result: Result) -> str:
     """In a frame, so that the report's style leaves the notebook alone."""
     page = html.escape(report_files(result, ["svg"])["report.html"].decode())
     return (

@@ -21,7 +21,7 @@ class Figure:
 
     name: str
     caption: str
-    draw: Callable[["Canvas"], None]
+    draw: Callable[[Canvas], None]
     size: tuple[float, float] = (6.5, 3.8)
 
 

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 import polars as pl
@@ -23,9 +23,9 @@ from brevilex.data.sources import RESULT_FILE, RESULT_FORMAT, Folder, Source, ch
 from brevilex.results.folders import CHECKSUMS_FILE, write_folder
 from brevilex.results.report import Report
 
-Arrays: TypeAlias = Annotated[dict[str, NDArray[Any]], "safetensors"]
+type Arrays = Annotated[dict[str, NDArray[Any]], "safetensors"]
 """A field kept as `NAME.safetensors`."""
-Json: TypeAlias = Annotated[Any, "json"]
+type Json = Annotated[Any, "json"]
 """A field kept as `NAME.json`."""
 Storage = Literal["summary", "tsv", "safetensors", "json"]
 

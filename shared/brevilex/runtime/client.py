@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ParamSpec, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 from google.longrunning import operations_pb2
 from google.longrunning.operations_pb2 import Operation
@@ -20,9 +20,6 @@ from brevilex.runtime.remote_store import RemoteStore
 from brevilex.runtime.status import RelayedError
 from brevilex.v1 import jobs_pb2
 from brevilex.v1.common_pb2 import Input, Progress, RunOptions
-
-Arguments = ParamSpec("Arguments")
-Outcome = TypeVar("Outcome", bound=Result)
 
 _INLINE_BYTES = 2**13
 _INLINE_FILES = 100
@@ -51,7 +48,7 @@ class Client:
     def close(self) -> None:
         self._server.close()
 
-    def run(
+    def run[**Arguments, Outcome: Result](
         self,
         function: Callable[Arguments, Outcome],
         /,
@@ -102,7 +99,7 @@ class Client:
         operation = self._server.ask(method.descriptor, request) if method.is_long else self._submit(request)
         try:
             operation = self._follow(operation, context)
-        except (KeyboardInterrupt, CancelledError):
+        except KeyboardInterrupt, CancelledError:
             with contextlib.suppress(ServerError, InputError):
                 self.cancel(operation.name)
             raise

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 from google.protobuf import message_factory
@@ -11,8 +11,6 @@ from google.protobuf.descriptor import MethodDescriptor
 from brevilex.core.errors import InputError, ServerError
 from brevilex.runtime import security
 from brevilex.runtime.methods import call_kind
-
-Answer = TypeVar("Answer")
 
 _ANSWER_SECONDS = 60
 _PATIENCE_SECONDS = 300
@@ -41,7 +39,7 @@ class Connection:
         """Call once."""
         return self.patiently(lambda: self.rpc(method, request, timeout), seconds=0)
 
-    def patiently(self, call: Callable[[], Answer], seconds: float = _PATIENCE_SECONDS) -> Answer:
+    def patiently[Answer](self, call: Callable[[], Answer], seconds: float = _PATIENCE_SECONDS) -> Answer:
         """Outlast a restart of the server or its store."""
         deadline = time.monotonic() + seconds
         while True:

@@ -170,7 +170,7 @@ class Contents:
             return "dataset"
         try:
             return "model" if json.loads(self.read(record_id))["command"].endswith(" train") else "result"
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except ValueError, KeyError, TypeError, AttributeError, RecursionError:
             return "dataset"
 
     def _read_folder(self, folder_id: str, name: str) -> Folder:

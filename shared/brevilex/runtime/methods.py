@@ -33,13 +33,13 @@ class Method:
     descriptor: MethodDescriptor
 
     @classmethod
-    def of(cls, analysis: Analysis) -> "Method":
+    def of(cls, analysis: Analysis) -> Method:
         schema = importlib.import_module(f"brevilex.v1.{analysis.service.replace('-', '_')}_pb2")
         service = schema.DESCRIPTOR.services_by_name[f"{_camel_case(analysis.service)}Service"]
         return cls(analysis, service.methods_by_name[_camel_case(analysis.name)])
 
     @classmethod
-    def named(cls, command: str) -> "Method":
+    def named(cls, command: str) -> Method:
         """From a command such as `phonotactics train`."""
         methods = {method.analysis.command: method for method in methods_of(command.partition(" ")[0])}
         if command not in methods:

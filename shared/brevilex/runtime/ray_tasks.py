@@ -9,7 +9,7 @@ import pkgutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from brevilex.core.errors import InputError, ServerError
 from brevilex.runtime.logs import log, log_as_json
@@ -24,8 +24,6 @@ try:
 except ImportError:
     raise InputError("This needs Ray. Install it with `pip install '.[ray]'` in Brevilex's folder.") from None
 
-Shard = TypeVar("Shard")
-Outcome = TypeVar("Outcome")
 
 RETRIES = 3
 _TASK_SECONDS = 1.0  # a task costs some milliseconds, and a new worker a second or two
@@ -50,7 +48,7 @@ def check_version(submitted_by: str) -> None:
         raise VersionError(f"A Ray node runs Brevilex {VERSION}, and was given work by {submitted_by}.")
 
 
-def _run_checked(submitted_by: str, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
+def _run_checked[Outcome](submitted_by: str, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
     check_version(submitted_by)
     return function(*arguments)
 
@@ -117,7 +115,7 @@ def _run_job(location: str, name: str, threads: int, spread: bool) -> None:
 class RayCluster:
     """A context's `Cluster`. Work that is over within a few seconds stays here."""
 
-    def map(
+    def map[Shard, Outcome](
         self, function: Callable[[Shard], Outcome], shards: Sequence[Shard], advance: Callable[[int], None]
     ) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -177,6 +175,6 @@ def _pack(function: Callable[..., Any]) -> bytes | None:
     """None if the function holds something that cannot travel, such as a lock."""
     try:
         _Pickler(stream := io.BytesIO()).dump(function)
-    except (TypeError, pickle.PicklingError):
+    except TypeError, pickle.PicklingError:
         return None
     return stream.getvalue()

@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import BinaryIO, TypeVar, cast
+from typing import BinaryIO, cast
 from urllib.parse import urlsplit
 
 import minio
@@ -15,8 +15,6 @@ import urllib3
 
 from brevilex.core.errors import InputError
 from brevilex.runtime.store import CHUNK_BYTES, StoreError, StoreFullError, checked_key
-
-Outcome = TypeVar("Outcome")
 
 _RANGE_BYTES = 8 * CHUNK_BYTES
 _FULL = {"XMinioStorageFull", "XMinioAdminBucketQuotaExceeded", "QuotaExceeded"}
@@ -139,7 +137,7 @@ class S3Store:
         finally:
             response.release_conn()
 
-    def _found(self, request: Callable[[], Outcome]) -> Outcome | None:
+    def _found[Outcome](self, request: Callable[[], Outcome]) -> Outcome | None:
         def find() -> Outcome | None:
             try:
                 return request()
@@ -150,7 +148,7 @@ class S3Store:
 
         return self._patiently(find)
 
-    def _patiently(self, request: Callable[[], Outcome]) -> Outcome:
+    def _patiently[Outcome](self, request: Callable[[], Outcome]) -> Outcome:
         """The libraries' messages are dropped, since they can hold a signed URL."""
         deadline, pause = time.monotonic() + self._patience, 0.05
         while True:

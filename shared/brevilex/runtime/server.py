@@ -121,7 +121,7 @@ class Server:
         host, port = security.split_address(address, flag)
         try:
             yield host, port, lambda given: self.addresses.update({role: f"{host}:{given}"})
-        except (RuntimeError, OSError):
+        except RuntimeError, OSError:
             raise InputError(f"Cannot listen on {address}. Is another program using that port?") from None
 
     def _runner(self, location: str, processes: Processes) -> Runner:

@@ -31,7 +31,7 @@ class Shelves(NamedTuple):
     rows: Integers
 
     @classmethod
-    def of(cls, lexicon: Packed) -> "Shelves":
+    def of(cls, lexicon: Packed) -> Shelves:
         rows = np.argsort(lexicon.lengths, kind="stable")
         ordered = lexicon.take(rows)
         starts = np.r_[0, np.bincount(ordered.lengths).cumsum()]

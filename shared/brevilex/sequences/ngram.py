@@ -28,7 +28,7 @@ class NgramModel:
     backoff_bits: Bits
 
     @classmethod
-    def of(cls, trie: Trie, estimate: Estimate) -> "NgramModel":
+    def of(cls, trie: Trie, estimate: Estimate) -> NgramModel:
         backoff = np.pad(estimate.backoff, (0, len(trie.symbol) - len(estimate.backoff)), constant_values=1)
         with np.errstate(divide="ignore"):
             return cls(trie, -np.log2(estimate.probability), -np.log2(backoff))
@@ -37,7 +37,7 @@ class NgramModel:
         return {**vars(self.trie), "bits": self.bits, "backoff_bits": self.backoff_bits}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "NgramModel":
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> NgramModel:
         """Raises ValueError or KeyError for a damaged model, since compiled loops check no index."""
         links = [np.require(arrays[name], np.int32, ("C", "W")) for name in ("symbol", "parent", "suffix")]
         weights = [np.require(arrays[name], np.float64, ("C", "W")) for name in ("bits", "backoff_bits")]

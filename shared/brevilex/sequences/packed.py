@@ -20,7 +20,7 @@ class Packed:
     offsets: NDArray[np.int64]
 
     @classmethod
-    def of(cls, sequences: Sequence[Sequence[int]]) -> "Packed":
+    def of(cls, sequences: Sequence[Sequence[int]]) -> Packed:
         symbols = np.array([symbol for sequence in sequences for symbol in sequence], dtype=np.int32)
         return cls(symbols, _offsets([len(sequence) for sequence in sequences]))
 
@@ -34,7 +34,7 @@ class Packed:
     def lengths(self) -> NDArray[np.int64]:
         return self.offsets[1:] - self.offsets[:-1]
 
-    def take(self, rows: NDArray[np.int64]) -> "Packed":
+    def take(self, rows: NDArray[np.int64]) -> Packed:
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = _offsets(lengths)
         places = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])

@@ -45,7 +45,7 @@ class _Tally(NamedTuple):
     sample: Values
 
     @classmethod
-    def of(cls, parts: Iterable["_Tally"]) -> "_Tally":
+    def of(cls, parts: Iterable[_Tally]) -> _Tally:
         below, above, shift, squared_shift, samples = 0, 0, 0.0, 0.0, [np.empty(0)]
         for part in parts:
             below, above = below + part.below, above + part.above

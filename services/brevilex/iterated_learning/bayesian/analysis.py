@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Literal, TypeVar, Unpack
+from typing import Annotated, Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,6 @@ from brevilex.data.tables import Layout, read_table
 from brevilex.iterated_learning.bayesian.results import Bayes
 from brevilex.iterated_learning.matrices import Numbers, check_totals, finish_whole, read_amounts
 from brevilex.results.analysis import analysis
-
-Language = TypeVar("Language")
-Observation = TypeVar("Observation")
 
 MOST_LANGUAGES = 1_000
 _LAYOUT = Layout(
@@ -120,7 +117,7 @@ def bayes(
     return outcomes.of_learners(scenario(names, prior, names[0]), learners, samples, context)
 
 
-def bayes_with(
+def bayes_with[Language, Observation](
     languages: Iterable[Language],
     data: Iterable[Observation],
     likelihood: Callable[[Observation, Language], float],

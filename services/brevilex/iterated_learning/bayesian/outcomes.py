@@ -154,7 +154,7 @@ def of_communication(
 
 
 def _jackknife(name: str, values: Numbers, replicas: list[Numbers]) -> dict[str, Numbers]:
-    margin = math.nan
+    margin: float | Numbers = math.nan
     if replicas:
         freedom = len(replicas) - 1
         margin = student_factor(freedom) * math.sqrt(freedom) * np.std(replicas, axis=0)

@@ -124,7 +124,7 @@ def measure(
     )
 
 
-def _feature_structure(languages: Mapping[Key, "Language"], measurer: "Measurer") -> pl.DataFrame:
+def _feature_structure(languages: Mapping[Key, Language], measurer: Measurer) -> pl.DataFrame:
     found = measurer.context.map(measurer.z_by_feature, list(languages.values()), "Features")
     rows = [
         (*key, feature.name, z)
@@ -136,7 +136,7 @@ def _feature_structure(languages: Mapping[Key, "Language"], measurer: "Measurer"
 
 
 def _warn_of_new_meanings(
-    languages: Mapping[Key, "Language"], previous: Mapping[Key, "Language | None"], context: Context
+    languages: Mapping[Key, Language], previous: Mapping[Key, Language | None], context: Context
 ) -> None:
     renewed = sum(
         2 * len(before.forms.keys() & languages[key].forms.keys()) < len(languages[key].forms)
@@ -150,7 +150,7 @@ def _warn_of_new_meanings(
         )
 
 
-def _languages(data: Chains) -> dict[Key, "Language"]:
+def _languages(data: Chains) -> dict[Key, Language]:
     """In the order of the file's chains, and then by generation."""
     from brevilex.iterated_learning.experiments.languages import Language
 
@@ -175,7 +175,7 @@ def _languages(data: Chains) -> dict[Key, "Language"]:
     }
 
 
-def _with_reasons(measured: "Measured") -> dict[str, Any]:
+def _with_reasons(measured: Measured) -> dict[str, Any]:
     values: dict[str, Any] = {}
     by_reason: dict[str, list[str]] = {}
     for name, value in measured.items():

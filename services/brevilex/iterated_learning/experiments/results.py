@@ -130,7 +130,7 @@ class Measures(Result):
         )
         return [Section("What the forms encode", [figure])]
 
-    def _draw(self, canvas: "Canvas", names: list[str]) -> None:
+    def _draw(self, canvas: Canvas, names: list[str]) -> None:
         singles = self.measures.partition_by("chain")[:_CHAINS_DRAWN]
         entries = {}
         for place, name in enumerate(names, 1):
@@ -147,7 +147,7 @@ class Measures(Result):
         canvas.legend(entries.values(), entries, loc="outside upper left", ncols=3)
 
 
-def _draw_features(canvas: "Canvas", scores: pl.DataFrame) -> None:
+def _draw_features(canvas: Canvas, scores: pl.DataFrame) -> None:
     axes, lines, names = canvas.subplots(), [], []
     for own, color in zip(scores.partition_by("feature"), PALETTE, strict=False):
         by_generation = own.group_by("generation").agg("mantel_z").sort("generation")
@@ -159,7 +159,7 @@ def _draw_features(canvas: "Canvas", scores: pl.DataFrame) -> None:
     canvas.legend(lines, names, loc="outside upper left", ncols=3)
 
 
-def _draw_means(axes: "Axes", means: pl.DataFrame, color: str) -> "Line2D":
+def _draw_means(axes: Axes, means: pl.DataFrame, color: str) -> Line2D:
     """From the columns generation, mean, low and high."""
     generation, mean, low, high = means.to_numpy().T
     if len(generation) == 1:

@@ -52,7 +52,7 @@ def leaders_in_words(outcome: pl.DataFrame, noun: str) -> str:
     return f"{leaders} have the largest share, {show(share)} each"
 
 
-def draw_lines(canvas: "Canvas", trajectory: pl.DataFrame) -> None:
+def draw_lines(canvas: Canvas, trajectory: pl.DataFrame) -> None:
     """From the columns time, name and probability, and perhaps `low` and `high`."""
     time, name, value = trajectory.columns[:3]
     peaks = trajectory.group_by(name, maintain_order=True).agg(pl.col(value).mean())
@@ -68,7 +68,7 @@ def draw_lines(canvas: "Canvas", trajectory: pl.DataFrame) -> None:
     canvas.legend(lines, [label[:25] for label in labels], loc="outside upper left", ncols=3)
 
 
-def draw_bars(axes: "Axes", table: pl.DataFrame, series: dict[str, str], label: str) -> None:
+def draw_bars(axes: Axes, table: pl.DataFrame, series: dict[str, str], label: str) -> None:
     """The first column names the bars. `series` has columns and their titles; the last ranks the rows."""
     ranked = table.with_row_index().sort([*series][-1], descending=True, maintain_order=True)
     shown = ranked.head(BARS_DRAWN).sort("index").drop("index")

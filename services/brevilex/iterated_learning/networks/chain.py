@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from brevilex.iterated_learning.networks.models import Floats, Models, Truths, p
 
 Optimizer = Literal["adam", "sgd", "momentum"]
 ScaleInit = Literal["uniform", "ones"]
-Drawn = TypeVar("Drawn", bound=np.generic)
 
 BATCH = 32
 
@@ -66,7 +65,7 @@ def transmit(
     sample = (population, transmission.bottleneck)
     first_of_trial = np.repeat(np.arange(len(trials)) * population, population)
 
-    def draw(for_trial: Callable[[np.random.Generator], NDArray[Drawn]]) -> NDArray[Drawn]:
+    def draw[Drawn: np.generic](for_trial: Callable[[np.random.Generator], NDArray[Drawn]]) -> NDArray[Drawn]:
         return np.concatenate([for_trial(rng) for rng in trials])
 
     def orders() -> Iterator[Models]:

@@ -177,7 +177,7 @@ class Quantifiers(Result):
             )
         return f"{finding}."
 
-    def _draw_trajectories(self, canvas: "Canvas") -> None:
+    def _draw_trajectories(self, canvas: Canvas) -> None:
         stride, last = math.ceil(self.trajectory.height / _POINTS_DRAWN), self.trajectory.height - 1
         drawn = pl.col("generation") % stride == 0
         means = self.trajectory.filter(drawn)
@@ -202,7 +202,7 @@ class Quantifiers(Result):
             axes.set_xlabel("Generation")
         canvas.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
 
-    def _draw_distribution(self, canvas: "Canvas") -> None:
+    def _draw_distribution(self, canvas: Canvas) -> None:
         shares = self.distribution["share"].to_numpy().reshape(-1, BINS).T
         axes, extent = canvas.subplots(), (-0.5, shares.shape[1] - 0.5, 0, 1)
         image = axes.imshow(
@@ -241,7 +241,7 @@ class Quantifiers(Result):
         ]
 
 
-def draw_confidence(canvas: "Canvas", confidence: pl.DataFrame) -> None:
+def draw_confidence(canvas: Canvas, confidence: pl.DataFrame) -> None:
     """From a table that lists each quantifier's sizes in turn."""
     sizes = confidence["size"].unique().sort()
     curves = confidence["confidence"].to_numpy().reshape(-1, len(sizes))[:CURVES_DRAWN]

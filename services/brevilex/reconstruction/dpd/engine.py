@@ -50,7 +50,7 @@ class NeuralReconstructor:
     @classmethod
     def from_stored(
         cls, inventory: Inventory, stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
-    ) -> "NeuralReconstructor":
+    ) -> NeuralReconstructor:
         weights = dict(arrays)
         correspondences = Correspondences(inventory, weights.pop("correspondences"))
         network = DpdNetwork(

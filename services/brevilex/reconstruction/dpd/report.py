@@ -24,7 +24,7 @@ def training_section(epochs: pl.DataFrame) -> Section:
     return Section("Training", [Figure("training", caption, partial(_draw, epochs=epochs), (6.5, 2.8))])
 
 
-def _draw(canvas: "Canvas", epochs: pl.DataFrame) -> None:
+def _draw(canvas: Canvas, epochs: pl.DataFrame) -> None:
     measures = {"loss": "Training loss", "dev_ted": "Edit distance on --dev (sounds)"}
     shown = [column for column in measures if epochs[column].is_not_nan().any()]
     for axes, column in zip(canvas.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):

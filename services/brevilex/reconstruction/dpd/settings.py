@@ -44,7 +44,7 @@ class Settings:
     def uses(self, part: Literal["dpd", "pim", "bst"]) -> bool:
         return part in self.strategy.split("-")
 
-    def lasting(self, epochs: int) -> "Settings":
+    def lasting(self, epochs: int) -> Settings:
         """The same schedule, stretched or squeezed."""
         timed = {
             name: getattr(self, name) * epochs / self.epochs

@@ -23,7 +23,7 @@ class Vocabulary:
     languages: list[str]
 
     @classmethod
-    def of(cls, sets: Sequence[CognateSet]) -> "Vocabulary":
+    def of(cls, sets: Sequence[CognateSet]) -> Vocabulary:
         proto = {sound for one in sets for form in one.protoforms for sound in form}
         attested = {
             sound for one in sets for forms in one.reflexes.values() for form in forms for sound in form

@@ -29,7 +29,7 @@ class Plan:
     runs: Sequence[Record]
 
     @classmethod
-    def load(cls, store: Store, name: str) -> "Plan":
+    def load(cls, store: Store, name: str) -> Plan:
         if not (names := read_record(store, f"{name}/runs")):
             raise NotFoundError(
                 f"{store.location} has no {name}. Use s3://, or a folder that all nodes share."
@@ -63,7 +63,7 @@ class Plan:
     def progress(self) -> Progress:
         return _progress(self.store, self.name)
 
-    def run(self, run_jobs: RunJobs) -> Generator[Record, None, None]:
+    def run(self, run_jobs: RunJobs) -> Generator[Record]:
         """Run what has not ended. The heartbeat is for the metrics of any server on this store."""
         left, total = dict.fromkeys(self.unfinished()), len(self.runs)
 

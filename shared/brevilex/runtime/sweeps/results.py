@@ -60,7 +60,7 @@ class Sweep(Result):
         ]
         return sorted(varying, key=lambda name: self.runs[name].dtype.is_integer())[:_PANELS]  # counts last
 
-    def _draw(self, canvas: "Canvas") -> None:
+    def _draw(self, canvas: Canvas) -> None:
         measures = self._varying_measures()
         columns = min(2, len(measures))
         for index, measure in enumerate(measures):
@@ -71,7 +71,7 @@ class Sweep(Result):
         if 1 < len(labels) <= len(PALETTE) * 2:
             canvas.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False)
 
-    def _draw_panel(self, axes: "Axes", measure: str) -> None:
+    def _draw_panel(self, axes: Axes, measure: str) -> None:
         along, *others = self.axes
         numeric = self.runs[along].dtype.is_numeric() and not self.runs[along].has_nulls()
         runs = self.runs.sort(along, maintain_order=True) if numeric else self.runs

@@ -45,7 +45,7 @@ def on_local_cores(runs: Sequence[Record], jobs: int | None, context: Context) -
 
 def through_jobs_api(
     plan: Plan, ray: RayJobs, context: Context, say: Callable[[str], None]
-) -> Generator[None, None, None]:
+) -> Generator[None]:
     """Submit a driver, or join the one at work, and submit another if Ray loses it."""
     total, counted, losses = len(left := plan.unfinished()), 0, 0
     if not left:
@@ -78,6 +78,6 @@ def through_jobs_api(
                 counted, losses = counted + 1, 0
                 yield None
             context.cancelled.wait(1)
-    except (CancelledError, KeyboardInterrupt, GeneratorExit):
+    except CancelledError, KeyboardInterrupt, GeneratorExit:
         ray.stop_now(plan.name, attempt)
         raise

@@ -72,7 +72,7 @@ def run_sweep(
 
 def _run(
     plan: Plan, ray: str | None, jobs: int | None, context: Context, say: Callable[[str], None]
-) -> Generator[object, None, None]:
+) -> Generator[object]:
     """Yields once for each run that ends."""
     if ray is None:
         return plan.run(partial(on_local_cores, jobs=jobs, context=context))

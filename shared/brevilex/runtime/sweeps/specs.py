@@ -152,5 +152,5 @@ def _typed(parameter: Parameter, value: Any, *, in_list: bool = False) -> Any:
         return None
     try:
         return _TRUTHS[value.lower()] if parameter.kind is bool else parameter.kind(value)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return value  # the parameter's own check says what it should be
