@@ -8,7 +8,7 @@ These functions exist only inside kernels, and check no bounds. After editing th
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir  # type: ignore[import-untyped]
@@ -18,6 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_QUAD = ir.VectorType(ir.FloatType(), 4)
 # Lets a product and a sum fuse into one instruction, but never reorders a sum.
 _FUSE = ("contract",)
 # Callers leave out the first parameter, so mypy must not hold them to the written signature.
@@ -47,8 +48,19 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(element, _VECTOR.as_pointer())
 
 
+def _order(lanes: Sequence[int]) -> Any:
+    return ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+
+
 def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(lanes))
+    return builder.shuffle_vector(vector, vector, _order(lanes))
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    left, right = _join(builder, parts[: len(parts) // 2]), _join(builder, parts[len(parts) // 2 :])
+    return builder.shuffle_vector(left, right, _order(range(2 * left.type.count)))
 
 
 @_intrinsic
@@ -123,19 +135,23 @@ def transpose_tile(_typing: Any, matrix: Any, rows: Any, column: Any, target: An
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         source, numbers, first, output = arguments
-        tile = [
-            builder.load(_address(context, builder, signature, [source, row, first]), align=4)
+        starts = [
+            builder.bitcast(_address(context, builder, signature, [source, row, first]), _QUAD.as_pointer())
             for row in cgutils.unpack_tuple(builder, numbers)
         ]
-        half, index = LANES // 2, ir.VectorType(ir.IntType(32), LANES)
-        zips = [index([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for start in (0, half)]
-        for _ in range(4):  # four perfect shuffles swap a cell's row and column
-            tile = [
-                builder.shuffle_vector(tile[n], tile[n + half], lanes) for n in range(half) for lanes in zips
-            ]
-        for offset, values in enumerate(tile):
-            place = [output, builder.add(first, first.type(offset)), first.type(0)]
-            builder.store(values, _address(context, builder, signature, place), align=4)
+        zips = [
+            _order([quad + half + lane for quad in range(0, LANES, 4) for lane in (0, LANES, 1, LANES + 1)])
+            for half in (0, 2)
+        ]
+        # Four columns at a time, so that shuffles stay within four lanes and AVX2 has enough registers.
+        for step in range(4):
+            quads = [builder.load(builder.gep(start, [first.type(step)]), align=4) for start in starts]
+            block = [_join(builder, quads[row::4]) for row in range(4)]
+            for _ in range(2):  # two perfect shuffles swap a cell's row and column
+                block = [builder.shuffle_vector(block[n], block[n + 2], by) for n in (0, 1) for by in zips]
+            for offset, values in enumerate(block, 4 * step):
+                place = [output, builder.add(first, first.type(offset)), first.type(0)]
+                builder.store(values, _address(context, builder, signature, place), align=4)
 
     if not (_is_matrix(matrix) and matrix == target):
         return None
