@@ -28,7 +28,7 @@ _SPREAD = np.array([0.3, 1.2, 0.4, 0.1])
 _USUAL_ENTROPY = 1.5
 # In log odds: what the finished model gains over those that were tested, and what EM adds at most.
 _FINISHED_MODEL_GAIN = 0.15
-_EM_GAIN = 0.4
+_EM_GAIN = 0.6
 # With this many unlabeled sets, the networks from before and after EM count the same.
 _EVEN_AT = 300
 # The corrections after EM that are considered, in log odds.
