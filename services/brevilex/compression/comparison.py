@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from brevilex.compression import changes, comparison_report
 from brevilex.compression.alignment import Aligned, align_by_id, align_by_size
-from brevilex.compression.corpora import require_parts, shuffled, within_memory
+from brevilex.compression.corpora import require_parts, shuffled, with_useful_threads
 from brevilex.compression.lattice import MAX_SEQUENCE_LENGTH, build_lattice
 from brevilex.compression.library import Library
 from brevilex.core.context import Context
@@ -83,7 +83,7 @@ def compare(
     _warn_of_mismatches(aligned, context)
 
     corpora = [stage.sequences for stage in aligned]
-    learner = _Learner(within_memory(context, corpora), templates)
+    learner = _Learner(with_useful_threads(context, corpora), templates)
     controls = [shuffled(corpus, context.rng("shuffle", 1)) for corpus in corpora]
     libraries = learner.context.map(learner.library, corpora + controls, "Learning the libraries")
     values = np.array(
@@ -229,7 +229,8 @@ class _Learner:
         ) as advance:
 
             def gaps(order: Orders) -> Floats:
-                if (key := np.packbits(order % 2).tobytes()) not in known:
+                # An exchange and its opposite give the same gap.
+                if (key := np.packbits((order ^ order[:1]) % 2).tobytes()) not in known:
                     sides = [same + [forms[item] for item in order[side::2].tolist()] for side in (0, 1)]
                     known[key] = np.abs(np.subtract(self.quickly(sides[0]), self.quickly(sides[1])))
                     advance(1)

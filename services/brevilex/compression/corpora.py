@@ -9,6 +9,9 @@ from brevilex.core.context import Context
 from brevilex.core.errors import InputError
 from brevilex.data.scripts import Script, Symbols
 
+# A smaller search is mostly Python, and threads only wait for each other.
+_SYMBOLS_PER_THREAD = 5_000
+
 
 def require_parts(script: Script) -> None:
     if all(len(sequence) == 1 for sequence in script.sequences):
@@ -18,10 +21,11 @@ def require_parts(script: Script) -> None:
         )
 
 
-def within_memory(context: Context, corpora: list[list[Symbols]]) -> Context:
-    """With threads for only as many searches at once as the limit on one corpus allows."""
+def with_useful_threads(context: Context, corpora: list[list[Symbols]]) -> Context:
+    """Only as many searches at once as gain time, and as the limit on one corpus allows."""
     largest = max(sum(map(len, corpus)) for corpus in corpora)
-    return replace(context, threads=min(context.threads, 1 + MAX_SYMBOLS // largest // 2))
+    most = 1 + min(largest // _SYMBOLS_PER_THREAD, MAX_SYMBOLS // largest // 2)
+    return replace(context, threads=min(context.threads, most))
 
 
 def shuffled(sequences: list[Symbols], rng: np.random.Generator) -> list[Symbols]:

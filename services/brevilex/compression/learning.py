@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from brevilex.compression import reports, spans
-from brevilex.compression.corpora import require_parts, shuffled, within_memory
+from brevilex.compression.corpora import require_parts, shuffled, with_useful_threads
 from brevilex.compression.hierarchy import Hierarchy, rows_of
 from brevilex.compression.lattice import MAX_SEQUENCE_LENGTH, Lattice, build_lattice
 from brevilex.compression.library import Library, size
@@ -146,7 +146,7 @@ def learn(
             f"shuffled {run}" if run else "original", library, sequences
         )
 
-    runs = within_memory(context, [script.sequences]).map(search, range(1 + shuffles))
+    runs = with_useful_threads(context, [script.sequences]).map(search, range(1 + shuffles))
     library, lengths = runs[0][0], [row for _, row in runs]
     assert library is not None
     rules = _rule_table(library, script, known)
