@@ -9,6 +9,7 @@ import importlib
 import multiprocessing
 import os
 import pkgutil
+import subprocess
 import tempfile
 import threading
 import time
@@ -65,9 +66,9 @@ def cli(function: Function, folder: Path) -> Iterator[tuple[Runner, None]]:
 
 @contextmanager
 def grpc(function: Function, folder: Path) -> Iterator[tuple[Runner, None]]:
-    service = describe(function).service
+    services = {describe(function).service} - {"check"}
     with (
-        running_server(tempfile.mkdtemp(dir=folder), *[service] * (service != "check")) as (address, _),
+        running_server(tempfile.mkdtemp(dir=folder), *services, stderr=subprocess.DEVNULL) as (address, _),
         Client(address) as client,
     ):
         yield lambda job: client.run(function, *job.inputs, **job.options), None
