@@ -26,9 +26,10 @@ CALIBRATION_SETS = 400
 USUAL_COEFFICIENTS = (0.0, -1.2, 0.8, 0.15)
 _SPREAD = np.array([0.3, 1.2, 0.4, 0.1])
 _USUAL_ENTROPY = 1.5
-# In log odds: what the finished model gains over those that were tested, and what EM adds at most.
+# What the finished model gains over those that were tested, in log odds against "none".
 _FINISHED_MODEL_GAIN = 0.15
-_EM_GAIN = 0.6
+# What EM adds at most to the log odds of the best form being right.
+_EM_GAIN = 0.3
 # With this many unlabeled sets, the networks from before and after EM count the same.
 _EVEN_AT = 300
 # The corrections after EM that are considered, in log odds.
@@ -93,7 +94,8 @@ class Calibration:
 
         blended = replace(self, unlabeled=unlabeled)
         # EM gains little from a hundred sets, and several points from thousands.
-        wanted = mean_confidence(self._surer(_EM_GAIN * blended._em_share**2), before)
+        tested, gain = mean_confidence(self, before), np.exp(_EM_GAIN * blended._em_share**2)
+        wanted = tested * gain / (tested * gain + 1 - tested)
         at = bisect_left(_CORRECTIONS[:-1], wanted, key=lambda by: mean_confidence(blended._surer(by), after))
         return blended._surer(_CORRECTIONS[at])
 
