@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, special
 
 from brevilex.reconstruction import calibration
 from brevilex.reconstruction.calibration import Calibration, Judged, Trial
@@ -29,3 +29,16 @@ def test_the_fit_finds_the_true_factor_and_share_of_misses():
     assert np.exp(fitted.coefficients[0]) == pytest.approx(0.5, abs=0.05)
     confidence = fitted.confidence(Judged(tried.sets, tried.scores, tried.scores))
     assert confidence.sum() / 3000 == pytest.approx(0.73, abs=0.02)  # 0.7, and the finished model's gain
+
+
+@pytest.mark.parametrize("odds_of_none", [-3.0, 0.0])
+def test_ems_gain_does_not_depend_on_how_often_no_candidate_is_right(odds_of_none):
+    sets, scores, _ = trial(200, 0)
+    before, after = Judged(sets, scores, scores), Judged(sets, 4 * scores, scores)
+    tested = Calibration((0.0, odds_of_none, 0.0, 0.0))
+
+    def log_odds(calibrated, judged):
+        return special.logit(calibrated.confidence(judged).reshape(-1, 4).max(axis=1).mean())
+
+    gain = log_odds(tested.after_em(2700, before, after), after) - log_odds(tested, before)
+    assert gain == pytest.approx(0.3 * 0.9**2, abs=0.005)
