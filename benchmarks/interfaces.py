@@ -35,13 +35,13 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
 
 
 @contextmanager
-def scoring() -> Iterator[tuple[Callable[[], Callable[[], object]], psutil.Process]]:
+def scoring(word: str = "pataka") -> Iterator[tuple[Callable[[], Callable[[], object]], psutil.Process]]:
     """A warm server with a model of 20,000 words, and a maker of clients that score one word."""
     with tempfile.TemporaryDirectory() as store, running_server(store, "phonotactics") as (address, process):
         with Client(address) as client:
             client.run(phonotactics.train, made_up_frequencies(20_000).split()[::2])
             model = next(item.id for item in client.store.items() if item.kind == "model")
-        request = PhonotacticsScoreRequest(model=Input(folder_id=model), words=Input(text="pataka"))
+        request = PhonotacticsScoreRequest(model=Input(folder_id=model), words=Input(text=word))
 
         def connect() -> Callable[[], object]:
             channel = grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)])
@@ -63,11 +63,12 @@ def start() -> None:
 
 
 def call(repeats: int = 1000) -> None:
-    with scoring() as (connect, server):
-        before = sum(server.cpu_times()[:2])
-        seconds = median_seconds(connect(), repeats)
-        cpu = (sum(server.cpu_times()[:2]) - before) / repeats
-    print(f"Score one word over gRPC: median {1e3 * seconds:.2f} ms; the server's CPU {1e3 * cpu:.2f} ms")
+    for word in "pataka", "p a t a k a":
+        with scoring(word) as (connect, server):
+            before = sum(server.cpu_times()[:2])
+            seconds = median_seconds(connect(), repeats)
+            cpu = (sum(server.cpu_times()[:2]) - before) / repeats
+        print(f"Score {word!r} over gRPC: median {1e3 * seconds:.2f} ms; the server's CPU {1e3 * cpu:.2f} ms")
 
 
 def jobs() -> None:

@@ -103,6 +103,10 @@ def study(folder: Path) -> None:
     print(
         f"  PIC beats length in {result.pic_beats_length}; mean rho of density {result.mean_rho_density:.3f}"
     )
+    preset = phonotactics.analyze(paths, preset="published", resamples=0)
+    for name, found in ("defaults", result), ("preset", preset):
+        for language, length, pic in found.correlations.select("lexicon", "rho_length", "rho_pic").rows():
+            print(f"  {name}, {language}: length {length:.3f}, PIC {pic:.3f}")
 
 
 def recurrent(_: Path) -> None:
